@@ -1,0 +1,1 @@
+"""Hydra config groups, packaged so that an installed wheel finds them."""

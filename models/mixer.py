@@ -1,0 +1,34 @@
+"""The one interface that every sequence mixer implements."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class Mixer(nn.Module):
+    """Mixes information along a sequence, causally, and can continue where it stopped.
+
+    A mixer is built as `Class(width, **options)`, with the options from its YAML file. Its state
+    is any value that it likes, and `None` at the start of a sequence. A state is never changed in
+    place, because the evaluator continues from one state several times.
+    """
+
+    #: Whether each token reads every earlier one, so that the cost grows with length squared.
+    quadratic = False
+
+    def forward(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        """Map `x` [batch, time, width] to an output of that shape, and the state after it."""
+        raise NotImplementedError
+
+    def absorb(self, x: Tensor, state: Any = None) -> Any:
+        """The state after `x`, when nobody reads the output. Override it where that is cheaper."""
+        return self(x, state)[1]
+
+    def state_size(self, tokens: int) -> int:
+        """How many numbers one sequence's state holds after `tokens` tokens; 0 if not declared."""
+        return 0
+
+    def backend_name(self, device: torch.device) -> str | None:
+        """The kernel that trains this mixer on `device`, for the log; None if there is only one."""
+        return None
