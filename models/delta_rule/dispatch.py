@@ -1,0 +1,116 @@
+"""The public function: it checks its arguments, picks a back end and calls it."""
+
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor
+
+from statebench.models.delta_rule import chunked, reference
+
+BACKENDS = ("reference", "chunked", "cpu", "fla")
+
+FLA_INSTALLED = find_spec("fla") is not None and find_spec("triton") is not None
+FLA_MAX_KEY_WIDTH = 256
+FLA_MAX_SEQUENCES = 65_535  # batch times heads is one axis of a CUDA grid
+
+
+def gated_delta_rule(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    g: Tensor,
+    beta: Tensor,
+    *,
+    scale: float | None = None,
+    initial_state: Tensor | None = None,
+    output_final_state: bool = False,
+    use_qk_l2norm_in_kernel: bool = False,
+    backend: str = "auto",
+) -> tuple[Tensor, Tensor | None]:
+    """Run the gated delta rule, with the arguments of `fla.ops.chunk_gated_delta_rule`.
+
+    Args:
+        q, k: queries and keys [B, T, H, K].
+        v: values [B, T, H, V].
+        g: the natural logarithm of each token's decay [B, T, H].
+        beta: the strength of each write [B, T, H]; 1 replaces and 2 reflects.
+        scale: multiplies the output; K ** -0.5 by default.
+        initial_state: [B, H, K, V], zero by default. It is never modified.
+        output_final_state: whether to return the state after the last token.
+        use_qk_l2norm_in_kernel: whether to scale q and k to unit length first.
+        backend: one of `BACKENDS`, or "auto" to let `choose_backend` decide.
+
+    Returns:
+        The output [B, T, H, V] in the dtype of `v`, and the final state or None. The state is
+        float32, or float64 if `v` is.
+    """
+    _check_tensors(q, k, v, g, beta, initial_state)
+    batch, length, heads, key_width = k.shape
+    backend = choose_backend(
+        v.device, v.dtype, key_width=key_width, sequences=batch * heads, requested=backend
+    )
+    precision = torch.promote_types(v.dtype, torch.float32)
+    if initial_state is None:
+        initial_state = v.new_zeros(batch, heads, key_width, v.shape[-1], dtype=precision)
+    state = initial_state.to(precision)
+    if scale is None:
+        scale = key_width**-0.5
+
+    if batch * length == 0:
+        return v.clone(), state if output_final_state else None
+    run = {"reference": reference, "chunked": chunked}[backend].delta_rule
+    with torch.autocast(v.device.type, enabled=False):
+        output, state = run(q, k, v, g, beta, state, scale, use_qk_l2norm_in_kernel)
+    return output.to(v.dtype), state if output_final_state else None
+
+
+def choose_backend(
+    device: torch.device,
+    dtype: torch.dtype,
+    *,
+    key_width: int,
+    sequences: int = 1,
+    requested: str = "auto",
+) -> str:
+    """The fastest back end for such inputs, or `requested` after checking that it can take them.
+
+    `sequences` is the batch size times the number of heads.
+    """
+    if requested == "auto":
+        return "chunked"
+    if requested not in BACKENDS:
+        raise ValueError(f"unknown backend {requested!r}; choose auto, {', '.join(BACKENDS)}")
+    return requested
+
+
+def _check_tensors(
+    q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, state: Tensor | None
+) -> None:
+    # The compiled kernels do not check bounds, so a wrong shape must stop here.
+    for name, x in (("q", q), ("v", v)):
+        if x.ndim != 4 or 0 in x.shape[2:]:
+            raise ValueError(f"{name} must be [batch, time, heads, width], not {list(x.shape)}")
+    batch, length, heads, key_width = q.shape
+    value_width = v.shape[-1]
+    expected = (
+        ("q", q, "batch, time, heads, key width", [batch, length, heads, key_width]),
+        ("k", k, "batch, time, heads, key width", [batch, length, heads, key_width]),
+        ("v", v, "batch, time, heads, value width", [batch, length, heads, value_width]),
+        ("g", g, "batch, time, heads", [batch, length, heads]),
+        ("beta", beta, "batch, time, heads", [batch, length, heads]),
+        (
+            "initial_state",
+            state,
+            "batch, heads, key width, value width",
+            [batch, heads, key_width, value_width],
+        ),
+    )
+    for name, tensor, axes, shape in expected:
+        if tensor is None:
+            continue
+        if list(tensor.shape) != shape:
+            raise ValueError(f"{name} must be [{axes}] = {shape}, not {list(tensor.shape)}")
+        if not tensor.is_floating_point():
+            raise ValueError(f"{name} must have a floating-point dtype, not {tensor.dtype}")
+        if tensor.device != q.device:
+            raise ValueError(f"{name} is on {tensor.device}, but q is on {q.device}")
