@@ -1,0 +1,151 @@
+"""Causal softmax attention with per-head QK norm and an output gate, with RoPE or no positions.
+
+Shapes: B batch, H heads, T new tokens, S all tokens so far, K head width.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from torch import Tensor, nn
+from torch.nn.attention.bias import causal_lower_right
+
+from statebench.models.layers import RMSNorm
+from statebench.models.mixer import Mixer
+
+# A cache is kept in pages of at least this many tokens, so appending never copies all of it.
+PAGE_TOKENS = 8192
+# Up to this many queries read the pages where they lie; for more, joining them first is faster.
+FEW_QUERIES = 96
+# Without a fused kernel for offset masks, queries go in blocks: a mask is never S by S.
+QUERY_BLOCK = 256
+
+
+class Page(NamedTuple):
+    keys: Tensor  # [B, H, tokens, K]
+    values: Tensor
+
+
+Cache = tuple[Page, ...]
+
+
+class Attention(Mixer):
+    """`rope_base=None` gives no positions. `rope_share` is the part of each head that rotates."""
+
+    quadratic = True
+
+    def __init__(
+        self,
+        width: int,
+        *,
+        heads: int,
+        head_width: int,
+        rope_base: float | None,
+        rope_share: float = 1.0,
+    ) -> None:
+        super().__init__()
+        if heads < 1 or head_width < 1:
+            raise ValueError(f"heads and head_width must be positive, not {heads}, {head_width}")
+        self.heads, self.head_width, self.rope_base = heads, head_width, rope_base
+        self.rotated_pairs = int(rope_share * head_width) // 2
+        if rope_base is not None:
+            if rope_base <= 0:
+                raise ValueError(f"rope_base must be positive or null, not {rope_base}")
+            if head_width % 2:
+                raise ValueError(f"head_width must be even for RoPE, not {head_width}")
+            if self.rotated_pairs < 1 or rope_share > 1:
+                raise ValueError(f"rope_share must be at most 1 and cover a pair, not {rope_share}")
+        self.query_and_gate = nn.Linear(width, 2 * heads * head_width, bias=False)
+        self.key_and_value = nn.Linear(width, 2 * heads * head_width, bias=False)
+        self.query_norm = RMSNorm(head_width)
+        self.key_norm = RMSNorm(head_width)
+        self.output = nn.Linear(heads * head_width, width, bias=False)
+
+    def forward(self, x: Tensor, state: Cache | None = None) -> tuple[Tensor, Cache]:
+        queries, gate = self.query_and_gate(x).chunk(2, dim=-1)
+        queries = self._place(self.query_norm, queries, _length(state))
+        cache = self.absorb(x, state)
+        y = rearrange(attend(queries, cache), "b h t k -> b t (h k)")
+        return self.output(y * gate.sigmoid()), cache
+
+    def absorb(self, x: Tensor, state: Cache | None = None) -> Cache:
+        keys, values = self.key_and_value(x).chunk(2, dim=-1)
+        page = Page(
+            self._place(self.key_norm, keys, _length(state)),
+            rearrange(values, "b t (h k) -> b h t k", h=self.heads).contiguous(),
+        )
+        if state and _length(state[-1:]) < PAGE_TOKENS:
+            return (*state[:-1], _join((state[-1], page)))
+        return (*(state or ()), page)
+
+    def state_size(self, tokens: int) -> int:
+        return 2 * self.heads * self.head_width * tokens
+
+    def _place(self, norm: RMSNorm, x: Tensor, start: int) -> Tensor:
+        """Split queries or keys into heads, normalise them and mark their positions."""
+        x = norm(rearrange(x, "b t (h k) -> b h t k", h=self.heads).contiguous())
+        if self.rope_base is None:
+            return x
+        return rotate(x, start, self.rope_base, self.rotated_pairs)
+
+
+def rotate(x: Tensor, start: int, base: float, pairs: int) -> Tensor:
+    """RoPE on the first `pairs` pairs of channels of `x` [..., T, K], from position `start`."""
+    # Even fp32 is 0.02 radians off at position 400,000, so the angles are float64.
+    positions = torch.arange(start, start + x.shape[-2], dtype=torch.float64, device=x.device)
+    exponents = torch.arange(pairs, dtype=torch.float64, device=x.device) / pairs
+    angles = positions[:, None] * base**-exponents
+    angles = F.pad(angles, (0, x.shape[-1] // 2 - pairs))
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    points = torch.view_as_complex(wide.unflatten(-1, (-1, 2)))
+    turns = torch.complex(angles.cos().to(wide.dtype), angles.sin().to(wide.dtype))
+    return torch.view_as_real(points * turns).flatten(-2).to(x.dtype)
+
+
+def attend(queries: Tensor, cache: Cache) -> Tensor:
+    """Attention from the cache's last T positions, whose `queries` are [B, H, T, K]."""
+    new, total = queries.shape[2], _length(cache)
+    if new == total:
+        return F.scaled_dot_product_attention(queries, *_join(cache), is_causal=True)
+    if new <= FEW_QUERIES:
+        return _attend_by_page(queries, cache)
+    keys, values = _join(cache)
+    outputs, end = [], total - new
+    for block in queries.split(new if queries.is_cuda else QUERY_BLOCK, dim=2):
+        end += block.shape[2]
+        mask = causal_lower_right(block.shape[2], end)
+        outputs.append(
+            F.scaled_dot_product_attention(block, keys[:, :, :end], values[:, :, :end], mask)
+        )
+    return torch.cat(outputs, dim=2)
+
+
+def _attend_by_page(queries: Tensor, cache: Cache) -> Tensor:
+    """Attend to each page alone, then weigh the pages by their shares of the softmax."""
+    new = queries.shape[2]
+    queries = queries * queries.shape[-1] ** -0.5
+    outputs, log_masses = [], []
+    for page in cache:
+        scores = queries @ page.keys.mT
+        scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
+        if page is cache[-1]:  # the new tokens are never split between pages
+            future = torch.ones(new, new, dtype=torch.bool, device=scores.device).triu(1)
+            scores[..., -new:].masked_fill_(future, -torch.inf)
+        weights = scores.softmax(dim=-1)
+        outputs.append(weights.to(page.values.dtype) @ page.values)
+        # The log of the softmax's denominator, without a second pass of exponentials.
+        log_masses.append(scores.amax(-1, keepdim=True) - weights.amax(-1, keepdim=True).log())
+    shares = torch.stack(log_masses).softmax(dim=0)
+    return (shares * torch.stack(outputs)).sum(dim=0).to(queries.dtype)
+
+
+def _length(cache: Cache | None) -> int:
+    return sum(page.keys.shape[2] for page in cache or ())
+
+
+def _join(cache: Cache) -> Page:
+    if len(cache) == 1:
+        return cache[0]
+    keys, values = zip(*cache, strict=True)
+    return Page(torch.cat(keys, dim=2), torch.cat(values, dim=2))

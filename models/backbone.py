@@ -1,0 +1,165 @@
+"""The network that every model shares: an embedding, a stack of blocks and a head.
+
+Shapes: B batch, T time, D width, V vocabulary, P picked positions.
+"""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from statebench.models.layers import FeedForward, RMSNorm
+from statebench.models.mixer import Mixer
+
+#: One mixer state a layer.
+State = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    width: int
+    layers: int
+    #: The hidden width of the feed-forward layers; 0 leaves them out.
+    feed_forward: int
+    #: Keys of `mixers`, repeated from the bottom layer up. A shallower model keeps the tail.
+    pattern: tuple[str, ...]
+    #: For each kind of mixer, its class as `target` and that class's keyword arguments.
+    mixers: Mapping[str, Mapping[str, Any]]
+    #: Also normalise the embeddings and each sub-layer's output, as the published models do.
+    extra_norms: bool = False
+
+    def __post_init__(self) -> None:
+        for key, least in (("width", 1), ("layers", 1), ("feed_forward", 0)):
+            if (value := getattr(self, key)) < least:
+                raise ValueError(f"model.{key} must be at least {least}, not {value}")
+        if not self.pattern or not set(self.pattern) <= set(self.mixers):
+            raise ValueError(
+                f"model.pattern must list keys of model.mixers ({', '.join(self.mixers)}), "
+                f"not {list(self.pattern)}"
+            )
+
+    @property
+    def layout(self) -> tuple[str, ...]:
+        """The kind of mixer in each layer."""
+        pattern = self.pattern[-self.layers :]
+        return tuple(pattern[layer % len(pattern)] for layer in range(self.layers))
+
+
+def build_mixer(config: ModelConfig, kind: str) -> Mixer:
+    options = dict(config.mixers[kind])
+    target = options.pop("target", "")
+    try:
+        mixer_class = pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"model.mixers.{kind}.target: cannot import {target!r}: {error}") from None
+    if not (isinstance(mixer_class, type) and issubclass(mixer_class, Mixer)):
+        raise ValueError(f"model.mixers.{kind}.target: {target} is not a subclass of Mixer")
+    try:
+        return mixer_class(config.width, **options)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"model.mixers.{kind}: {error}") from error
+
+
+def _extra_norm(config: ModelConfig) -> nn.Module:
+    return RMSNorm(config.width) if config.extra_norms else nn.Identity()
+
+
+class Block(nn.Module):
+    def __init__(self, config: ModelConfig, kind: str) -> None:
+        super().__init__()
+        self.before_mixer = RMSNorm(config.width)
+        self.mixer = build_mixer(config, kind)
+        self.after_mixer = _extra_norm(config)
+        self.feed_forward = None
+        if config.feed_forward:
+            self.feed_forward = nn.Sequential(
+                RMSNorm(config.width),
+                FeedForward(config.width, config.feed_forward),
+                _extra_norm(config),
+            )
+
+    def forward(self, x: Tensor, state: Any, pick: Tensor | None = None) -> tuple[Tensor, Any]:
+        mixed, state = self.mixer(self.before_mixer(x), state)
+        x = x + self.after_mixer(mixed)
+        if pick is not None:
+            x = x.flatten(0, 1).index_select(0, pick)
+        if self.feed_forward is not None:
+            x = x + self.feed_forward(x)
+        return x, state
+
+
+class Backbone(nn.Module):
+    """A causal language model that can read its input in segments, carrying a state."""
+
+    def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = nn.Embedding(vocabulary_size, config.width)
+        self.after_embedding = _extra_norm(config)
+        self.blocks = nn.ModuleList(Block(config, kind) for kind in config.layout)
+        self.before_head = RMSNorm(config.width)
+        self.head = nn.Linear(config.width, vocabulary_size, bias=False)
+        # Either way, the first block meets embeddings of unit variance.
+        self.embedding_scale = config.width**0.5 if config.extra_norms else 1.0
+        nn.init.normal_(self.embedding.weight, std=1 / self.embedding_scale)
+        #: Recompute each block in the backward pass, to save memory.
+        self.recompute = False
+
+    def forward(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """The logits [B, T, V] that follow each of `tokens` [B, T], and the state after them."""
+        features, state = self.features(tokens, state)
+        return self.head(features), state
+
+    def features(
+        self, tokens: Tensor, state: State | None = None, pick: Tensor | None = None
+    ) -> tuple[Tensor, State]:
+        """What the head reads: [B, T, D], or [P, D] at the flat positions `pick` alone."""
+        x, lower, last = self._lower_blocks(tokens, state)
+        x, last = self._run(self.blocks[-1], x, last, pick)
+        return self.before_head(x), (*lower, last)
+
+    def absorb(self, tokens: Tensor, state: State | None = None) -> State:
+        """The state after `tokens`. No output is scored, so the last block computes none."""
+        x, lower, last = self._lower_blocks(tokens, state)
+        top: Any = self.blocks[-1]
+        return (*lower, top.mixer.absorb(top.before_mixer(x), last))
+
+    def _lower_blocks(self, tokens: Tensor, state: State | None) -> tuple[Tensor, list[Any], Any]:
+        """The last block's input, the new states below it, and its own state so far."""
+        *lower, last = state or (None,) * len(self.blocks)
+        x = self.embedding(tokens)
+        if self.config.extra_norms:
+            x = self.after_embedding(x * self.embedding_scale)
+        for layer, before in enumerate(lower):
+            x, lower[layer] = self._run(self.blocks[layer], x, before)
+        return x, lower, last
+
+    def _run(self, block: nn.Module, *arguments: Any) -> Any:
+        if self.recompute and torch.is_grad_enabled():
+            return checkpoint(block, *arguments, use_reentrant=False)
+        return block(*arguments)
+
+    @property
+    def mixers(self) -> list[Mixer]:
+        return [block.mixer for block in self.blocks if isinstance(block, Block)]
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
+
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    def state_size(self, tokens: int) -> int:
+        """How many numbers the model keeps about one sequence of `tokens` tokens."""
+        return sum(mixer.state_size(tokens) for mixer in self.mixers)
+
+    def backend_name(self) -> str:
+        """The kernels that train this model where it is now, for the log."""
+        names = {mixer.backend_name(self.device) for mixer in self.mixers}
+        return "+".join(sorted(name for name in names if name)) or "torch"
