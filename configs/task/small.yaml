@@ -1,0 +1,11 @@
+# The published protocol at a size that a laptop learns. Five variables give S_5: not solvable.
+name: small
+variables: [5]            # each program draws its count from this list
+values: 10
+resets: [1, 64]           # fewest and most, log-uniform; [0, 0] for none
+pairs: uniform            # uniform | balanced
+increments: landing       # at level=soluble: landing | independent
+rewrites: restate         # at level=r_trivial: restate | ignored
+options: published        # published | exchangeable
+filler_shares: [0.0]      # each training program draws its share of filler lines from this list
+filler_difficulty: easy   # easy | medium | hard

@@ -1,0 +1,11 @@
+# The published protocol with its shortcuts closed; see docs/shortcuts.md.
+name: strict
+variables: [5, 8, 16]
+values: 100
+resets: [1, 64]
+pairs: uniform
+increments: independent
+rewrites: ignored
+options: exchangeable
+filler_shares: [0.0]
+filler_difficulty: easy
