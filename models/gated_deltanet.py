@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from statebench.models.delta_rule import BACKENDS, choose_backend, gated_delta_rule
-from statebench.models.kernels import causal_conv_silu, gated_rms_norm
+from statebench.models.kernels import causal_conv_silu, rms_norm
 from statebench.models.mixer import Mixer
 
 NORM_EPSILON = 1e-5
@@ -79,7 +79,7 @@ class GatedDeltaNet(Mixer):
     def forward(self, x: Tensor, state: DeltaState | None = None) -> tuple[Tensor, DeltaState]:
         read, state = self._recur(x, state)
         gate = self.output_gate(x).view_as(read)
-        y = gated_rms_norm(read, gate, self.norm_weight, NORM_EPSILON)
+        y = rms_norm(read, self.norm_weight, NORM_EPSILON, gate)
         return self.output(y.flatten(2)), state
 
     def absorb(self, x: Tensor, state: DeltaState | None = None) -> DeltaState:

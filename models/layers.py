@@ -1,8 +1,9 @@
 """The position-wise layers that the backbone and the mixers share."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
+
+from statebench.models.kernels import rms_norm, swiglu
 
 NORM_EPSILON = 1e-6
 
@@ -15,8 +16,7 @@ class RMSNorm(nn.Module):
         self.weight = nn.Parameter(torch.ones(width))
 
     def forward(self, x: Tensor) -> Tensor:
-        wide = x.to(torch.promote_types(x.dtype, self.weight.dtype))
-        return F.rms_norm(wide, self.weight.shape, self.weight, NORM_EPSILON).to(x.dtype)
+        return rms_norm(x, self.weight, NORM_EPSILON)
 
 
 class FeedForward(nn.Module):
@@ -28,6 +28,5 @@ class FeedForward(nn.Module):
         self.down = nn.Linear(hidden_width, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, up = self.gate_and_up(x).chunk(2, dim=-1)
-        y: Tensor = self.down(F.silu(gate) * up)
+        y: Tensor = self.down(swiglu(self.gate_and_up(x)))
         return y

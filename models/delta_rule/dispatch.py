@@ -1,11 +1,12 @@
 """The public function: it checks its arguments, picks a back end and calls it."""
 
+import os
+from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor
-
-from statebench.models.delta_rule import chunked, reference
 
 BACKENDS = ("reference", "chunked", "cpu", "fla")
 
@@ -58,9 +59,10 @@ def gated_delta_rule(
 
     if batch * length == 0:
         return v.clone(), state if output_final_state else None
-    run = {"reference": reference, "chunked": chunked}[backend].delta_rule
+    # torch.compile cannot trace Numba or Triton, and would unroll the other back ends' loops.
+    run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
     with torch.autocast(v.device.type, enabled=False):
-        output, state = run(q, k, v, g, beta, state, scale, use_qk_l2norm_in_kernel)
+        output, state = run(backend, q, k, v, g, beta, state, scale, use_qk_l2norm_in_kernel)
     return output.to(v.dtype), state if output_final_state else None
 
 
@@ -77,10 +79,38 @@ def choose_backend(
     `sequences` is the batch size times the number of heads.
     """
     if requested == "auto":
-        return "chunked"
+        fastest = "fla" if device.type == "cuda" else "cpu"
+        return "chunked" if _obstacle(fastest, device, dtype, key_width, sequences) else fastest
     if requested not in BACKENDS:
         raise ValueError(f"unknown backend {requested!r}; choose auto, {', '.join(BACKENDS)}")
+    if obstacle := _obstacle(requested, device, dtype, key_width, sequences):
+        raise ValueError(f"backend {requested!r} {obstacle}; 'chunked' takes any input")
     return requested
+
+
+def _obstacle(
+    backend: str, device: torch.device, dtype: torch.dtype, key_width: int, sequences: int
+) -> str | None:
+    """Why `backend` cannot take such inputs, or None if it can."""
+    if backend in ("cpu", "fla") and dtype == torch.float64:
+        return "does not compute in float64"
+    if backend == "cpu" and device.type != "cpu":
+        return f"cannot read tensors on {device}"
+    if backend == "fla":
+        if not FLA_INSTALLED:
+            return "needs the packages flash-linear-attention and triton"
+        if device.type != "cuda" and os.environ.get("TRITON_INTERPRET") != "1":
+            return f"needs tensors on a CUDA device, not on {device}"
+        if key_width > FLA_MAX_KEY_WIDTH:
+            return f"takes keys up to {FLA_MAX_KEY_WIDTH} wide, not {key_width}"
+        if sequences > FLA_MAX_SEQUENCES:
+            return f"takes a batch times heads of up to {FLA_MAX_SEQUENCES}, not {sequences}"
+    return None
+
+
+def _run(backend: str, *arguments: Any) -> Any:
+    # Each back end is a module, imported at its first use: Numba and Triton take seconds to load.
+    return import_module(f"{__package__}.{backend}").delta_rule(*arguments)
 
 
 def _check_tensors(

@@ -1,16 +1,81 @@
+"""Each operation in plain PyTorch, and the function that prefers its fused kernel where it fits.
+
+The kernels are imported at their first use, since Numba is slow to import.
+"""
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from statebench.models.kernels.launch import LANES
+
 
 def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
-    """SiLU of a depthwise convolution of `x` [B, T, C] with `weight` [W, C], oldest tap first."""
+    """SiLU of a depthwise convolution along the time axis of `x` [batch, time, channels].
+
+    `weight` is [taps, channels], oldest tap first. `history` [batch, taps - 1, channels] holds the
+    inputs that came before `x`.
+    """
+    expected = (len(x), len(weight) - 1, weight.shape[1])
+    if x.ndim != 3 or x.shape[2] != weight.shape[1] or history.shape != expected:
+        raise ValueError(
+            f"an input {list(x.shape)} and a history {list(history.shape)} "
+            f"do not fit a convolution of {list(weight.shape)}"
+        )
+    if not _fusable(x.shape[-1], x, history, weight):
+        return plain_causal_conv_silu(x, history, weight)
+    from statebench.models.kernels.fused_conv import CausalConvSilu
+
+    y: Tensor = CausalConvSilu.apply(x, history, weight)
+    return y
+
+
+def plain_causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
     padded = torch.cat([history, x], dim=1)
-    taps = (padded[:, tap : tap + x.shape[1]] * weight[tap] for tap in range(len(weight)))
-    return F.silu(sum(taps)).to(x.dtype)
+    convolved = F.conv1d(padded.mT, weight.T[:, None], groups=x.shape[-1])
+    return F.silu(convolved).mT.contiguous()
 
 
-def gated_rms_norm(x: Tensor, gate: Tensor, weight: Tensor, epsilon: float) -> Tensor:
-    """RMS normalisation over the last axis, times SiLU of `gate`."""
-    normed = F.rms_norm(x.to(weight.dtype), weight.shape, weight, epsilon)
-    return (normed * F.silu(gate.to(weight.dtype))).to(x.dtype)
+def rms_norm(x: Tensor, weight: Tensor, epsilon: float, gate: Tensor | None = None) -> Tensor:
+    """Root-mean-square normalisation of the last axis, times SiLU of `gate` if there is one."""
+    if weight.shape != x.shape[-1:]:
+        raise ValueError(f"a weight {list(weight.shape)} does not fit an input {list(x.shape)}")
+    if gate is not None and gate.shape != x.shape:
+        raise ValueError(f"a gate {list(gate.shape)} does not fit an input {list(x.shape)}")
+    if not _fusable(x.shape[-1], x, weight, x if gate is None else gate):
+        return plain_rms_norm(x, weight, epsilon, gate)
+    from statebench.models.kernels.fused_norm import RmsNorm
+
+    y: Tensor = RmsNorm.apply(x, weight, epsilon, gate)
+    return y
+
+
+def plain_rms_norm(x: Tensor, weight: Tensor, epsilon: float, gate: Tensor | None = None) -> Tensor:
+    precision = torch.promote_types(x.dtype, torch.float32)
+    y = F.rms_norm(x.to(precision), weight.shape, weight.to(precision), epsilon)
+    if gate is not None:
+        y = y * F.silu(gate.to(precision))
+    return y.to(x.dtype)
+
+
+def swiglu(x: Tensor) -> Tensor:
+    """SiLU of the first half of the last axis, times the second half."""
+    if x.shape[-1] % 2:
+        raise ValueError(f"the last axis of {list(x.shape)} does not split in half")
+    if not _fusable(x.shape[-1] // 2, x):
+        return plain_swiglu(x)
+    from statebench.models.kernels.fused_swiglu import Swiglu
+
+    y: Tensor = Swiglu.apply(x)
+    return y
+
+
+def plain_swiglu(x: Tensor) -> Tensor:
+    gate, up = x.chunk(2, dim=-1)
+    return F.silu(gate) * up
+
+
+def _fusable(width: int, *tensors: Tensor) -> bool:
+    if torch.compiler.is_compiling():  # the compiler fuses the plain version itself
+        return False
+    return width % LANES == 0 and all(x.is_cpu and x.dtype == torch.float32 for x in tensors)
