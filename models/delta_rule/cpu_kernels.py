@@ -15,6 +15,7 @@ from statebench.models.kernels.launch import LANES, Array, Kernel, inlined
 from statebench.models.kernels.simd import (
     FLUSH_DENORMALS,
     load,
+    prefetch,
     store,
     swap_float_mode,
     total,
@@ -127,6 +128,12 @@ def backward(
                     t = start + c
                     kept, error = decay[b, t, h], load(errors, (b, h, t, j))
                     d_read = scale * load(d_output, (b, t, h, j))
+                    # The processor does not foresee the step back to the chunk before.
+                    prefetch(d_output, (b, t - CHUNK, h, j))
+                    prefetch(errors, (b, h, t - CHUNK, j))
+                    prefetch(q, (b, t - CHUNK, h, j))
+                    prefetch(k, (b, t - CHUNK, h, j))
+                    prefetch(checkpoints, (b, h, chunk - 1, s, c, 0))
                     d_update = zeros()
                     for i in range(key_width):
                         d_row = load(d_strip, (i, 0)) + queries[c, i] * d_read

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from statebench.models.kernels.launch import LANES, Array, Kernel, dense, inlined
-from statebench.models.kernels.simd import Vector, load, silu, silu_slope, store, zeros
+from statebench.models.kernels.launch import AHEAD, LANES, Array, Kernel, dense, inlined
+from statebench.models.kernels.simd import add_to, load, prefetch, silu, silu_slope, store, zeros
 
 
 class CausalConvSilu(torch.autograd.Function):
@@ -27,7 +27,7 @@ class CausalConvSilu(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x, history, weight = ctx.saved_tensors
-        d_history, d_x = history.new_empty(history.shape), x.new_empty(x.shape)
+        d_history, d_x = history.new_zeros(history.shape), x.new_empty(x.shape)
         d_weights = weight.new_zeros(len(x), *weight.shape)
         _backward(len(x), x, history, weight, dense(d_y), d_x, d_history, d_weights)
         return d_x, d_history, d_weights.sum(0)
@@ -37,12 +37,12 @@ class CausalConvSilu(torch.autograd.Function):
 def _forward(first: int, last: int, x: Array, history: Array, weight: Array, y: Array) -> None:
     """One job is one token."""
     _, length, channels = x.shape
+    sums = np.empty(channels, np.float32)
     for job in range(first, last):
         b, t = divmod(job, length)
+        _convolve(x, history, weight, b, t, sums)
         for j in range(0, channels, LANES):
-            store(y, (b, t, j), _convolve(x, history, weight, b, t, j))
-        for j in range(0, channels, LANES):
-            store(y, (b, t, j), silu(load(y, (b, t, j))))
+            store(y, (b, t, j), silu(load(sums, (j,))))
 
 
 @Kernel
@@ -51,48 +51,47 @@ def _backward(
     d_y: Array, d_x: Array, d_history: Array, d_weights: Array,
 ) -> None:  # fmt: skip
     """One job is one sequence, with a gradient of the weight of its own."""
-    (_, length, channels), taps = x.shape, len(weight)
-    # Going back in time, the gradients of the last few convolutions are all that is needed.
-    ring = 1
-    while ring < taps:
-        ring *= 2
-    recent = np.empty((ring, channels), np.float32)
+    _, length, channels = x.shape
+    sums, d_sums = np.empty(channels, np.float32), np.empty(channels, np.float32)
     for b in range(first, last):
-        recent.fill(0)
-        for t in range(length - 1, -taps, -1):
-            slot = t & (ring - 1)
-            if t >= 0:
-                for j in range(0, channels, LANES):
-                    store(recent, (slot, j), _convolve(x, history, weight, b, t, j))
-                for j in range(0, channels, LANES):
-                    store(
-                        recent,
-                        (slot, j),
-                        load(d_y, (b, t, j)) * silu_slope(load(recent, (slot, j))),
-                    )
-            else:
-                for j in range(0, channels, LANES):
-                    store(recent, (slot, j), zeros())
+        for t in range(length):
+            _convolve(x, history, weight, b, t, sums)
             for j in range(0, channels, LANES):
-                value, d_value = _input(x, history, b, t, j), zeros()
-                for tap in range(taps):
-                    d_sum = load(recent, ((t + taps - 1 - tap) & (ring - 1), j))
-                    d_value += d_sum * load(weight, (tap, j))
-                    store(d_weights, (b, tap, j), load(d_weights, (b, tap, j)) + d_sum * value)
-                if t >= 0:
-                    store(d_x, (b, t, j), d_value)
-                else:
-                    store(d_history, (b, t + taps - 1, j), d_value)
+                prefetch(x, (b, t + AHEAD, j))
+                prefetch(d_y, (b, t + AHEAD, j))
+                store(d_sums, (j,), load(d_y, (b, t, j)) * silu_slope(load(sums, (j,))))
+                store(d_x, (b, t, j), zeros())
+            _spread(x, history, weight, b, t, d_sums, d_x, d_history, d_weights)
 
 
 @inlined
-def _convolve(x: Array, history: Array, weight: Array, b: int, t: int, j: int) -> Vector:
-    taps, result = len(weight), zeros()
+def _convolve(x: Array, history: Array, weight: Array, b: int, t: int, sums: Array) -> None:
+    taps, channels = weight.shape
+    for j in range(0, channels, LANES):
+        store(sums, (j,), load(weight, (taps - 1, j)) * load(x, (b, t, j)))
+    for tap in range(taps - 1):
+        source, row = _locate(x, history, t + tap + 1 - taps)
+        for j in range(0, channels, LANES):
+            add_to(sums, (j,), load(weight, (tap, j)) * load(source, (b, row, j)))
+
+
+@inlined
+def _spread(
+    x: Array, history: Array, weight: Array, b: int, t: int,
+    d_sums: Array, d_x: Array, d_history: Array, d_weights: Array,
+) -> None:  # fmt: skip
+    """The gradient of `_convolve`, added to those of its inputs."""
+    taps, channels = weight.shape
     for tap in range(taps):
-        result += load(weight, (tap, j)) * _input(x, history, b, t + tap + 1 - taps, j)
-    return result
+        source, row = _locate(x, history, t + tap + 1 - taps)
+        d_source, _ = _locate(d_x, d_history, t + tap + 1 - taps)
+        for j in range(0, channels, LANES):
+            d_sum = load(d_sums, (j,))
+            add_to(d_source, (b, row, j), d_sum * load(weight, (tap, j)))
+            add_to(d_weights, (b, tap, j), d_sum * load(source, (b, row, j)))
 
 
 @inlined
-def _input(x: Array, history: Array, b: int, t: int, j: int) -> Vector:
-    return load(x, (b, t, j)) if t >= 0 else load(history, (b, history.shape[1] + t, j))
+def _locate(x: Array, history: Array, t: int) -> tuple[Array, int]:
+    """The array that holds time `t`, and its row there."""
+    return (x, t) if t >= 0 else (history, history.shape[1] + t)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from statebench.models.kernels.launch import LANES, Array, Kernel, as_rows
-from statebench.models.kernels.simd import load, silu, silu_slope, store, total, zeros
+from statebench.models.kernels.simd import add_to, load, silu, silu_slope, store, total, zeros
 
 BLOCK = 64
 
@@ -86,7 +86,7 @@ def _backward(
                     slope, opening = silu_slope(logit), silu(logit)
                     store(d_gate, (r, j), d_normed * unit * gain * slope)
                     d_normed = d_normed * opening
-                store(d_weights, (block, j), load(d_weights, (block, j)) + d_normed * unit)
+                add_to(d_weights, (block, j), d_normed * unit)
                 store(d_x, (r, j), d_normed * gain)
                 products += d_normed * gain * unit
             along[r % BLOCK] = total(products) / np.float32(width)

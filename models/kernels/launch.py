@@ -1,16 +1,16 @@
 """Compiles CPU kernels, and runs them on tensors with as many threads as PyTorch uses."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from statebench.models.kernels.threads import in_parallel
+
 LANES = 16  # floats in one vector; the last axis of whatever a kernel loads is a multiple of it
-MIN_NUMBERS_PER_THREAD = 32_768  # below this, waking a thread costs more than it saves
+AHEAD = 4  # how many rows ahead a kernel prefetches
+MIN_NUMBERS_PER_THREAD = 65_536  # below this, waking a thread costs more than it saves
 NUMBA_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks, less to compile
 
 Array = Any  # a float32 array, as Numba sees it
@@ -48,10 +48,7 @@ class Kernel:
         def run(thread: int) -> None:
             self._compiled(jobs * thread // threads, jobs * (thread + 1) // threads, *values)
 
-        others = [_pool(os.getpid()).submit(run, thread) for thread in range(1, threads)]
-        run(0)
-        for other in others:
-            other.result()
+        in_parallel(run, threads)
 
     def _compile(self, values: list[Any]) -> None:
         """Compile once for any strides, where Numba would compile again for each new layout."""
@@ -72,9 +69,3 @@ def dense(x: Tensor) -> Tensor:
 def as_rows(x: Tensor) -> Tensor:
     """`x` as a dense matrix with one row for each index of its leading axes."""
     return dense(x.reshape(-1, x.shape[-1]))
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="kernel")

@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from statebench.models.kernels.launch import LANES, inlined
+from statebench.models.kernels.launch import LANES, Array, inlined
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -53,6 +53,22 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Definition:
 
 
 @primitive
+def prefetch(typing: Any, array: Any, index: Any) -> Definition:
+    """Start to bring a vector into the cache. An index outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, into every level, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return types.none(array, index), emit
+
+
+@primitive
 def zeros(typing: Any) -> Definition:
     return vector(), lambda *_: _constant(0)
 
@@ -78,6 +94,11 @@ def sigmoid(typing: Any, value: Any) -> Definition:
         return builder.fdiv(one, builder.fadd(one, _exp(builder, builder.fneg(arguments[0]))))
 
     return vector(vector), emit
+
+
+@inlined
+def add_to(array: Array, index: tuple[int, ...], value: Vector) -> None:
+    store(array, index, load(array, index) + value)
 
 
 @inlined
