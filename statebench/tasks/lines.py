@@ -74,8 +74,10 @@ def prompt_lines(
             # Look-alikes come in the program's own mix of kinds, so only their mark tells.
             imitated = program[below(stream, len(program)), KIND]
             kind, target = HARD + imitated, below(stream, variables + 1) + TMP
+            # Drawn even if unused, so that filler stands in the same places at every level.
+            source = other_than(stream, variables + 1, target - TMP) + TMP
             if imitated == COPY:
-                operand = other_than(stream, variables + 1, target - TMP) + TMP
+                operand = source
         put(lines, line, kind, target, operand)
     return lines, share
 
