@@ -4,50 +4,18 @@ Shapes: B batch, T time, D width, V vocabulary, P picked positions.
 """
 
 import pkgutil
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from statebench.models.config import ModelConfig
 from statebench.models.layers import FeedForward, RMSNorm
 from statebench.models.mixer import Mixer
 
 #: One mixer state a layer.
 State = tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class ModelConfig:
-    name: str
-    width: int
-    layers: int
-    #: The hidden width of the feed-forward layers; 0 leaves them out.
-    feed_forward: int
-    #: Keys of `mixers`, repeated from the bottom layer up. A shallower model keeps the tail.
-    pattern: tuple[str, ...]
-    #: For each kind of mixer, its class as `target` and that class's keyword arguments.
-    mixers: Mapping[str, Mapping[str, Any]]
-    #: Also normalise the embeddings and each sub-layer's output, as the published models do.
-    extra_norms: bool = False
-
-    def __post_init__(self) -> None:
-        for key, least in (("width", 1), ("layers", 1), ("feed_forward", 0)):
-            if (value := getattr(self, key)) < least:
-                raise ValueError(f"model.{key} must be at least {least}, not {value}")
-        if not self.pattern or not set(self.pattern) <= set(self.mixers):
-            raise ValueError(
-                f"model.pattern must list keys of model.mixers ({', '.join(self.mixers)}), "
-                f"not {list(self.pattern)}"
-            )
-
-    @property
-    def layout(self) -> tuple[str, ...]:
-        """The kind of mixer in each layer."""
-        pattern = self.pattern[-self.layers :]
-        return tuple(pattern[layer % len(pattern)] for layer in range(self.layers))
 
 
 def build_mixer(config: ModelConfig, kind: str) -> Mixer:

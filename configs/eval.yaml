@@ -1,0 +1,26 @@
+# python eval.py run=runs/a 'eval.lengths=[256,64000]' eval.samples=64
+# python eval.py 'run=runs/*' out=figures/all
+#
+# level=, task=, format= and task.KEY= test a run on something else that its vocabulary can say.
+# Each takes a comma list.
+run: null       # a run folder, a pattern, or several with commas between them
+data: null      # score the rows of this file instead of generated programs
+out: null       # folder for results.csv and the figures; null: each run's own eval/
+device: auto    # auto, cpu, cuda or cuda:N
+threads: null   # null: PyTorch's choice
+
+eval:
+  lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 64000]
+  samples: null             # programs a length; null: assignments / length, within 32 to 256
+  assignments: 262144
+  seed: 0                   # picks the test programs, so that all runs meet the same ones
+  split: test               # test, or validation for tuning
+  filler_shares: [0]        # each is scored apart: 0, 0.25, 0.5, 0.75, 0.9
+  filler_difficulty: easy   # easy, medium, hard
+  attention_budget: 5e12    # most operations of full attention a length; null: no limit.
+                            # eval.py starts from the run's own value.
+  segment_tokens: 2048      # tokens read at a time
+
+plot:
+  metric: exact             # exact, variable, choice
+  floor: false              # draw the best solver that does not track state

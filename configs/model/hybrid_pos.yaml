@@ -1,0 +1,9 @@
+# gdn_pos with attention, which has no positions, in every fifth layer (or the last).
+pattern: [gdn, gdn, gdn, gdn, attention]
+mixers:
+  gdn:
+    target: statebench.models.gated_deltanet.GatedDeltaNet
+    beta_max: 1.0
+  attention:
+    target: statebench.models.attention.Attention
+    rope_base: null

@@ -1,0 +1,20 @@
+# @package _global_
+# About 5M parameters, for one GPU.
+scale: small
+model:
+  width: 256
+  layers: 5
+  feed_forward: 768
+  extra_norms: false
+  mixers:
+    gdn: {heads: 4, key_width: 64, value_width: 96, conv_size: 4, decay_init: [0.001, 0.001]}
+    attention: {heads: 5, head_width: 64}
+train:
+  steps: 10000
+  batch: 8192
+  lr: 3e-3
+  micro_batch_tokens: 131072
+  prefetch: true
+eval:
+  attention_budget: 1e16
+  segment_tokens: 65536

@@ -1,0 +1,58 @@
+# python train.py model=gdn_neg level=general train.steps=2000
+# python train.py -m model=gdn_pos,gdn_neg seed=0,1      (several runs, one after another)
+defaults:
+  - eval   # `python eval.py --help` explains eval.*, plot.*, device and threads
+  - _self_
+  - scale: tiny      # tiny, small, paper
+  - model: gdn_neg   # transformer_rope, transformer_nope, gdn_pos, gdn_neg, hybrid_pos, hybrid_neg
+  - level: general   # r_trivial, aperiodic, soluble, general
+  - task: small      # small, paper, strict
+  - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
+  - optional recipe: ${scale}/${model}
+  - experiment: null
+
+seed: 0
+run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
+
+train:
+  steps: 2000
+  batch: 512                # per step and over all processes, in batch_unit
+  batch_unit: assignments   # assignments (the opening ones too) or tokens
+  supervision: state        # answer, all, written, state
+  label_smoothing: 0.1
+  z_loss: 0.0
+
+  lengths: [8, 16, 32, 64, 128, 256]
+  length_cap: 256           # longer training leaves the protocol, and shows in `variant`
+  schedule: curriculum      # curriculum: one length after another; mixed: all in every step
+  promote_at: 0.9           # running answer accuracy that moves the curriculum on
+  review: 0.1               # share of curriculum steps that go back to an earlier length
+
+  optimizer: muon           # adamw or muon
+  lr: 1e-2
+  betas: [0.9, 0.95]
+  weight_decay: 0.01
+  warmup: 0.02              # share of the steps over which the rate rises from 0
+  decay: 0.4                # share of the steps, at the end, over which it falls to 0
+  clip: 1.0                 # largest gradient norm; null: none
+  bf16: true                # autocast on CUDA; a CPU always trains in fp32
+
+  # The rest does not change what is learned, and may differ when a run is resumed.
+  micro_batch_tokens: 16384 # a larger batch accumulates gradients over pieces of this size
+  log_every: 50
+  validate_every: 500
+  validation_samples: 32    # 0: no validation
+  checkpoint_every: 500
+  evaluate: true            # evaluate when training ends
+  compile: false            # torch.compile
+  fused: true               # fused AdamW
+  prefetch: false           # make the next batch in a thread, in pinned memory on CUDA
+  recompute: false          # activation checkpointing
+
+wandb:
+  mode: disabled            # disabled, offline, online
+  project: statebench
+  entity: null
+  group: null
+
+grid: [[]]                  # set by experiments: rows of overrides, with comma lists

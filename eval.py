@@ -1,0 +1,8 @@
+"""The same as `statebench eval`. `python eval.py --help` lists the keys."""
+
+import sys
+
+from statebench.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["eval", *sys.argv[1:]]))

@@ -1,0 +1,3 @@
+from statebench.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,81 @@
+"""The `statebench` command: it picks a sub-command and turns failures into one message."""
+
+import importlib
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import resources
+
+from statebench import __version__
+from statebench.errors import Interrupted, UserError
+
+COMMANDS = {
+    "train": "train a model, then evaluate it",
+    "eval": "score trained runs, and draw their curves",
+    "plot": "redraw the figure of a results table",
+    "sweep": "train a grid of runs, here or on Slurm",
+    "status": "show how far a sweep's runs are",
+    "sample": "print one program at all four levels",
+    "export": "write problems as JSON Lines",
+    "certify": "compute each level's algebraic class",
+    "audit": "score solvers that do not track state",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0, 2 for a failure, or 128 plus the signal that stopped it."""
+    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help"):
+        print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)\n")
+        print("\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items()))
+        return 0
+    if command == "--version":
+        print(__version__)
+        return 0
+
+    from statebench.tasks import TaskError
+
+    _log_to_terminal()
+    try:
+        _run(command, rest)
+    except BrokenPipeError:  # as in `statebench export | head`
+        sys.stdout = None
+        return 128 + signal.SIGPIPE
+    except (UserError, TaskError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        return 128 + stop.signal_number
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    if command not in COMMANDS:
+        raise UserError(f"unknown command {command!r}; valid: {', '.join(COMMANDS)}")
+    if {"-h", "--help"} & set(arguments):
+        keys = resources.files("statebench.configs") / f"{command}.yaml"
+        print(f"statebench {command}: {COMMANDS[command]}\n")
+        print(keys.read_text() if keys.is_file() else f"usage: statebench {command} DIR")
+        return
+    while "--config-dir" in arguments[:-1]:  # Hydra's spelling of config_dir=
+        at = arguments.index("--config-dir")
+        arguments[at : at + 2] = [f"config_dir={arguments[at + 1]}"]
+    importlib.import_module(f"statebench.commands.{command}").main(arguments)
+
+
+class _TerminalHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "WARNING: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)  # keeps a progress bar whole
+
+
+def _log_to_terminal() -> None:
+    logger = logging.getLogger("statebench")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_TerminalHandler()]

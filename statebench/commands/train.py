@@ -1,0 +1,42 @@
+"""`statebench train`: one run, or with -m several in turn."""
+
+from pathlib import Path
+
+from statebench.config import run_configs
+from statebench.errors import UserError
+from statebench.settings import RunConfig
+
+MULTIRUN_FLAGS = ("-m", "--multirun")
+
+
+def main(arguments: list[str]) -> None:
+    overrides = [argument for argument in arguments if argument not in MULTIRUN_FLAGS]
+    configs = run_configs(overrides)
+    if overrides != arguments:
+        configs = [each.inside(Path(each.run_dir)) if each.run_dir else each for each in configs]
+    elif len(configs) > 1:
+        raise UserError(
+            f"these settings name {len(configs)} runs: add -m to train them in turn, or use "
+            "`statebench sweep`. A list is written [a,b]"
+        )
+    train(configs)
+
+
+def train(configs: list[RunConfig]) -> None:
+    # Imported late, so that a mistyped key does not wait for torch.
+    from statebench.evaluation.report import MAIN_FIGURE
+    from statebench.evaluation.table import rows_of
+    from statebench.evaluation.terminal import format_rows
+    from statebench.runs import RunFolder
+    from statebench.training.run import check_run, train_run
+    from statebench.world import join_world
+
+    for config in configs:
+        check_run(config)
+    with join_world(configs[0].device, configs[0].threads) as world:
+        for config in configs:
+            results = train_run(config, world)
+            if world.is_writer:
+                print(format_rows(rows_of(results)) if results else f"trained: {config.folder}")
+                if results:
+                    print(f"figure: {RunFolder(config.folder).evaluation / MAIN_FIGURE}\n")

@@ -1,0 +1,160 @@
+"""Command-line overrides to frozen dataclasses. Hydra ends here."""
+
+import dataclasses
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose as hydra_compose
+from hydra import initialize_config_module
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from statebench.errors import UserError
+from statebench.schema import differences, flatten, from_data
+from statebench.settings import RunConfig
+
+#: These hold paths, which may contain anything, so their values bypass Hydra's grammar.
+PATH_KEYS = ("run", "run_dir", "out", "data", "table", "config_dir")
+#: The groups whose choices name a run in a results table.
+GROUPS = ("scale", "model", "level", "task", "format")
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def only(overrides: Sequence[str], *roots: str) -> list[str]:
+    """The overrides of the keys `roots` and of the keys below them."""
+    return [override for override in overrides if key_of(override).split(".")[0] in roots]
+
+
+def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
+    """configs/`name`.yaml with `overrides`, as plain data.
+
+    A model, task or format takes the name of its file, so a copied file cannot pass for its source.
+    """
+    paths = {key_of(override): _path_value(override) for override in only(overrides, *PATH_KEYS)}
+    rest = [override for override in overrides if key_of(override) not in paths]
+    if config_dir := paths.pop("config_dir", None):
+        if not Path(config_dir).is_dir():
+            raise UserError(f"config_dir: {config_dir} is not a folder")
+        escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
+        rest.append(f"hydra.searchpath=['file://{escaped}']")
+    for override in rest:
+        if _parse(override).is_sweep_override():
+            raise UserError(f"{override} names several values; write a list as [a,b]")
+
+    with initialize_config_module("statebench.configs", version_base="1.3"), _clear_errors(name):
+        config = hydra_compose(name, rest, return_hydra_config=True)
+        choices = dict(config.hydra.runtime.choices)
+        body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        data: Any = OmegaConf.to_container(body, resolve=True, throw_on_missing=True)
+
+    for group in ("model", "task", "format"):
+        if choices.get(group) and isinstance(data.get(group), dict):
+            data[group]["name"] = choices[group]
+    for key in paths.keys() - data.keys():
+        raise UserError(f"unknown key {key}; valid keys: {', '.join(data)}")
+    return {**data, **paths}
+
+
+def _path_value(override: str) -> str | None:
+    value = override.partition("=")[2]
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return value[1:-1]
+    return None if value in ("", "null") else str(Path(value).expanduser())
+
+
+def _parse(override: str) -> Override:
+    try:
+        return OverridesParser.create().parse_override(override)
+    except HydraException:
+        raise UserError(
+            f"cannot read {override!r}: write key=value, with inner quotes around a value "
+            "that holds =, a comma or a bracket"
+        ) from None
+
+
+@contextmanager
+def _clear_errors(name: str) -> Iterator[None]:
+    """Hydra's errors, in one line that names the key and what it could have been."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, choice = str(error.missing_cfg_file).partition("/")
+        valid = ", ".join(option for option in error.options or () if not option.startswith("_"))
+        raise UserError(f"unknown {group} {choice!r}; valid: {valid}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"a config file is not valid YAML: {error}") from None
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
+        if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+            known: Any = OmegaConf.to_container(hydra_compose(name))
+            close = difflib.get_close_matches(unknown[1], [*flatten(known), *known])
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise UserError(f"unknown key {unknown[1]}{hint}") from None
+        raise UserError(" ".join(f"{error} {error.__cause__ or ''}".split())) from None
+
+
+def expand(overrides: Sequence[str]) -> list[list[str]]:
+    """Every combination that comma lists and ranges name: a=1,2 b=3 gives two lists."""
+    combinations: list[list[str]] = [[]]
+    for override in overrides:
+        choices = [override]
+        if key_of(override) not in PATH_KEYS and (parsed := _parse(override)).is_sweep_override():
+            if not parsed.is_discrete_sweep():
+                raise UserError(f"{override} must list its values, as a,b or range(0,3)")
+            key = parsed.get_key_element()
+            choices = [f"{key}={value}" for value in parsed.sweep_string_iterator()]
+        combinations = [[*start, choice] for start in combinations for choice in choices]
+    if not combinations:
+        raise UserError(f"{' '.join(overrides)} names no values")
+    return combinations
+
+
+def run_config(overrides: Sequence[str]) -> RunConfig:
+    """The one run that `overrides` describe. An experiment's grid is not expanded."""
+    config = _bare_run_config(overrides)
+    choices = (config.scale, config.model.name, config.level, config.task.name, config.format.name)
+    named = [f"{group}={choice}" for group, choice in zip(GROUPS, choices, strict=True)]
+    named += [f"seed={config.seed}", f"train.supervision={config.train.supervision}"]
+    default = _bare_run_config([*named, *only(overrides, "config_dir")])
+    variant = differences(config.identity(), default.identity())
+    if config.scale != "tiny":
+        variant.insert(0, f"scale={config.scale}")
+    return dataclasses.replace(config, variant=tuple(variant))
+
+
+def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
+    data = compose("train", overrides)
+    del data["grid"]
+    for key in ("run", "data", "out"):  # train.yaml includes eval.yaml, but not for these
+        if data.pop(key) is not None:
+            raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
+    config = from_data(RunConfig, data)
+    # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
+    used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
+    return dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
+
+
+def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
+    """Every distinct run that comma lists and an experiment's grid describe.
+
+    A key on the command line replaces that key in the grid.
+    """
+    given = {key_of(override) for override in overrides}
+    configs = {}
+    for chosen in expand(overrides):
+        grid = compose("train", only(chosen, "experiment", "config_dir"))["grid"]
+        for row in grid:
+            for point in expand([override for override in row if key_of(override) not in given]):
+                config = run_config([*point, *chosen])
+                configs[config.name] = config
+    return list(configs.values())

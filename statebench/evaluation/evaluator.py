@@ -1,0 +1,102 @@
+"""Scoring a run on cells: reuse what is stored, list what costs too much, save as we go."""
+
+import logging
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from tqdm import tqdm
+
+from statebench.evaluation.cells import Cell
+from statebench.evaluation.metrics import Prediction
+from statebench.evaluation.report import write_report, write_tables
+from statebench.evaluation.scorer import predict_shared
+from statebench.evaluation.store import Result, Store
+from statebench.models.backbone import Backbone
+from statebench.runs import RunFolder
+from statebench.schema import digest
+from statebench.settings import EvalConfig, PlotConfig
+from statebench.weights import Run, checksum
+from statebench.world import World
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_run(
+    folder: RunFolder,
+    run: Run,
+    cells: Sequence[Cell],
+    settings: EvalConfig,
+    plot: PlotConfig,
+    world: World,
+) -> list[Result]:
+    """One result a cell. The caller holds the folder's lock."""
+    store = Store(folder, checksum(run.model.state_dict()))
+    results, changed = [], False
+    for cell in tqdm(cells, "evaluating", leave=False, disable=None if world.is_writer else True):
+        key = _settings_of(cell, settings)
+        result = stored = world.on_writer(partial(store.get, key))
+        if result is None or result.status != "ok":
+            result = _score(store.run_name, run, cell, settings, world)
+        if result != stored:
+            world.on_writer(partial(store.put, key, result))
+            world.on_writer(lambda: write_tables(folder.evaluation, store.all()))
+            changed = True
+        results.append(result)
+    world.on_writer(lambda: write_report(folder.evaluation, store.all(), plot, redraw=changed))
+    return results
+
+
+def attention_cost(model: Backbone, cell: Cell) -> float:
+    """The operations in which every token reads every earlier one.
+
+    Each of T queries multiplies and adds half of the final cache, on average. The last layer does
+    not count, because it attends only from the answer.
+    """
+    caches = sum(mixer.state_size(cell.tokens) for mixer in model.mixers[:-1] if mixer.quadratic)
+    return float(cell.samples) * cell.tokens * caches
+
+
+def _settings_of(cell: Cell, settings: EvalConfig) -> dict[str, object]:
+    return {
+        "level": cell.level,
+        "length": cell.length,
+        "variant": cell.variant,
+        "samples": cell.samples,
+        "segment_tokens": settings.segment_tokens,
+        **cell.source,
+    }
+
+
+def _score(name: str, run: Run, cell: Cell, settings: EvalConfig, world: World) -> Result:
+    model, vocabulary, config = run
+    status = "ok"
+    predictions: list[Prediction] = []
+    cost, budget = attention_cost(model, cell), settings.attention_budget
+    if budget is not None and cost > budget:
+        status = f"not run: attention needs {cost:.1e} operations; eval.attention_budget={budget:g}"
+    else:
+        started = time.perf_counter()
+        predictions = predict_shared(
+            model, vocabulary, cell.examples, cell.samples, settings.segment_tokens, world
+        )
+        if (seconds := time.perf_counter() - started) > 30:
+            log.info("scored length %d in %.0f s", cell.length, seconds)
+        if broken := sum(None in each.predicted for each in predictions):
+            log.warning("length %d: %d programs gave non-finite logits", cell.length, broken)
+    return Result(
+        run=name,
+        model=config.model.name,
+        train_level=config.level,
+        supervision=config.train.supervision,
+        seed=config.seed,
+        variant=" ".join(cell.variant),
+        level=cell.level,
+        task=cell.task,
+        format=cell.format,
+        length=cell.length,
+        filler_share=cell.filler_share,
+        recipe=digest(config.identity(defaults=False) | {"seed": None}),
+        status=status,
+        predictions=tuple(predictions),
+    )

@@ -1,0 +1,76 @@
+"""Scores, their intervals and the horizon."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+METRICS = ("exact", "variable", "choice")
+HORIZON_THRESHOLD = 0.95
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a model answered to one program. Values list the variables, then any `TMP`."""
+
+    index: int
+    length: int
+    variables: int
+    #: The prompt tokens that the model read.
+    tokens: int
+    depth: tuple[int, ...]
+    sensitivity: float
+    gold: tuple[str, ...]
+    #: The token decoded for each register; None where the logits were not finite.
+    predicted: tuple[str | None, ...]
+    #: 1 if the right option scored highest, 0 if not, and a share of 1 in a tie.
+    choice: float
+
+    @property
+    def right(self) -> list[bool]:
+        """For each variable, whether its value is right."""
+        return [self.gold[i] == self.predicted[i] for i in range(self.variables)]
+
+    def score(self, metric: str) -> float:
+        if metric == "exact":
+            return float(self.gold == self.predicted)
+        return {"variable": fmean(self.right), "choice": self.choice}[metric]
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    n: int
+    ci_low: float
+    ci_high: float
+
+
+def wilson_interval(successes: float, n: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a share."""
+    share, weight = successes / n, _Z**2 / n
+    centre = (share + weight / 2) / (1 + weight)
+    radius = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    # Rounding must not push an end past the share itself, or out of [0, 1].
+    return max(0.0, min(share, centre - radius)), min(1.0, max(share, centre + radius))
+
+
+def summarise(scores: Sequence[float]) -> Score:
+    """The mean of one score a program, each in [0, 1].
+
+    No such score varies more than a coin of the same mean, so Wilson's interval over programs also
+    covers `variable`, however the errors within a program go together.
+    """
+    total = math.fsum(scores)
+    return Score(total / len(scores), len(scores), *wilson_interval(total, len(scores)))
+
+
+def horizon(exact: Mapping[int, float]) -> int | None:
+    """The longest length up to which `exact` holds at every evaluated length, if there is one."""
+    reached = None
+    for length in sorted(exact):
+        if exact[length] < HORIZON_THRESHOLD:
+            break
+        reached = length
+    return reached

@@ -1,0 +1,71 @@
+"""Writing results into a folder: the table, the predictions and the figures."""
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from statebench.errors import UserError
+from statebench.evaluation.store import FORMAT_VERSION, Result
+from statebench.evaluation.table import read_table, rows_of, write_table
+from statebench.files import make_writable_folder, write_atomically
+from statebench.settings import PlotConfig
+
+TABLE = "results.csv"
+PREDICTIONS = "predictions.jsonl"
+MAIN_FIGURE = "accuracy_vs_length.png"
+
+
+def check_out_folder(folder: Path) -> None:
+    """Refuse, before any work, a folder that takes no files or holds something to lose."""
+    make_writable_folder(folder)
+    if (folder / "cells").is_dir():
+        raise UserError(f"out={folder} is a run's own eval folder; choose another")
+    if (folder / TABLE).exists():
+        try:
+            read_table(folder / TABLE)
+        except UserError as error:
+            raise UserError(
+                f"out={folder} would replace a file that is not ours: {error}"
+            ) from None
+
+
+def write_report(
+    folder: Path, results: Sequence[Result], plot: PlotConfig, *, redraw: bool = True
+) -> None:
+    from statebench.evaluation.figures import draw_figures  # matplotlib is slow to import
+
+    results = _tell_recipes_apart(results)
+    write_tables(folder, results)
+    if redraw or not (folder / MAIN_FIGURE).exists():
+        draw_figures(folder, results, plot)
+
+
+def write_tables(folder: Path, results: Sequence[Result]) -> None:
+    write_table(folder / TABLE, rows_of(results))
+    lines = []
+    for result in results:
+        cell = {"format_version": FORMAT_VERSION}
+        cell |= {key: getattr(result, key) for key in ("run", "variant", "level", "task", "format")}
+        lines += [json.dumps(cell | vars(each)) + "\n" for each in result.predictions]
+    write_atomically(folder / PREDICTIONS, "".join(lines))
+
+
+def _tell_recipes_apart(results: Sequence[Result]) -> list[Result]:
+    """`variant` is relative to the defaults of its day. If a config file changed between two
+    runs, they can share a variant and still be no repeats; their variants then gain a hash."""
+
+    def label(result: Result) -> tuple[str, ...]:
+        trained = (result.model, result.train_level, result.supervision, result.variant)
+        return (*trained, result.task, result.format)
+
+    recipes = defaultdict(set)
+    for result in results:
+        recipes[label(result)].add(result.recipe)
+    return [
+        dataclasses.replace(result, variant=f"{result.variant} recipe={result.recipe}".strip())
+        if len(recipes[label(result)]) > 1
+        else result
+        for result in results
+    ]

@@ -1,0 +1,146 @@
+"""Running a model over test programs, segment by segment.
+
+The model reads the prompt once. From that one state it decodes the query greedily, seeing only
+its own earlier answers, and then scores each of the five options.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from statebench.evaluation.metrics import Prediction
+from statebench.models.backbone import Backbone, State
+from statebench.tasks import Example, Vocabulary
+from statebench.world import World
+
+#: Programs wait for others of their shape until this many segments' worth of tokens are held.
+WAITING_SEGMENTS = 128
+#: A batch holds programs worth this many segments, which bounds an attention cache.
+BATCH_SEGMENTS = 16
+#: Options whose mean log-probabilities are this close differ only by rounding, and tie.
+TIE = 1e-6
+
+#: The examples with the given indices.
+Examples = Callable[[range], Iterable[Example]]
+
+
+def predict_shared(
+    model: Backbone,
+    vocabulary: Vocabulary,
+    examples: Examples,
+    count: int,
+    segment_tokens: int,
+    world: World,
+) -> list[Prediction]:
+    """Predictions for `count` examples, in order, with the work shared among the processes."""
+    ours = []
+    shard = examples(range(world.rank, count, world.size))
+    for prediction in predict(model, vocabulary, shard, segment_tokens):
+        ours.append(prediction)
+        if world.stop.signal_number:
+            break
+    world.raise_if_stopped()
+    everyone = [prediction for theirs in world.gather(ours) for prediction in theirs]
+    return sorted(everyone, key=lambda prediction: prediction.index)
+
+
+def predict(
+    model: Backbone, vocabulary: Vocabulary, examples: Iterable[Example], segment_tokens: int
+) -> Iterator[Prediction]:
+    """One prediction an example, in no fixed order."""
+    was_training = model.training
+    model.eval()
+    try:
+        for batch in _batches(examples, segment_tokens):
+            yield from _predict_batch(model, vocabulary, batch, segment_tokens)
+    finally:
+        model.train(was_training)
+
+
+def _batches(examples: Iterable[Example], segment_tokens: int) -> Iterator[list[Example]]:
+    """Only examples of one shape share a batch, so that no padding ever enters a state."""
+    waiting: dict[object, list[Example]] = defaultdict(list)
+    held = 0
+    for example in examples:
+        size = len(example.prompt)
+        shape = (size, example.options.shape, example.slots.tobytes())
+        waiting[shape].append(example)
+        held += size
+        if (len(waiting[shape]) + 1) * size > BATCH_SEGMENTS * segment_tokens:
+            held -= len(waiting[shape]) * size
+            yield waiting.pop(shape)
+        if held > WAITING_SEGMENTS * segment_tokens:
+            yield from waiting.values()
+            waiting, held = defaultdict(list), 0
+    yield from waiting.values()
+
+
+@torch.no_grad()
+def _predict_batch(
+    model: Backbone, vocabulary: Vocabulary, batch: Sequence[Example], segment_tokens: int
+) -> list[Prediction]:
+    def stacked(field: str) -> Tensor:
+        return torch.as_tensor(np.stack([getattr(example, field) for example in batch]))
+
+    prompts, slots = stacked("prompt"), batch[0].slots.tolist()
+    # The prompt's last token is read with the query, because its logits are scored.
+    state, read = None, 1
+    for segment in prompts[:, :-1].split(max(1, segment_tokens // len(batch)), dim=1):
+        state = model.absorb(segment.to(model.device, torch.long), state)
+        read += segment.shape[1]
+
+    def after_prompt(query: Tensor) -> Tensor:
+        return torch.cat([prompts[:, -1:], query], dim=1).to(model.device, torch.long)
+
+    decoded = _decode(model, state, after_prompt(stacked("answer")), slots)
+    options = stacked("options").unbind(dim=1)
+    scores = torch.stack([_mean_log_probability(model, state, after_prompt(o)) for o in options], 1)
+    return [
+        Prediction(
+            index=example.index,
+            length=example.length,
+            variables=example.variables,
+            tokens=read,
+            depth=tuple(int(depth) for depth in example.depths),
+            sensitivity=float(example.sensitivity),
+            gold=tuple(vocabulary.tokens[token] for token in example.answer[slots]),
+            predicted=tuple(None if token < 0 else vocabulary.tokens[token] for token in tokens),
+            choice=choice_credit(option_scores, example.correct_option),
+        )
+        for example, tokens, option_scores in zip(
+            batch, decoded.tolist(), scores.tolist(), strict=True
+        )
+    ]
+
+
+def _decode(model: Backbone, state: State | None, query: Tensor, slots: list[int]) -> Tensor:
+    """The greedy token for each slot, or -1 where the logits are not finite.
+
+    `query` is the prompt's last token and the gold query. Its wording is given to the model, and
+    each of its values is replaced by the model's own before it is read.
+    """
+    decoded, start = {}, 0
+    for slot in sorted(slots):
+        logits, state = model(query[:, start : slot + 1], state)
+        start = slot + 1
+        query[:, start] = logits[:, -1].argmax(dim=-1)
+        decoded[slot] = query[:, start].where(logits[:, -1].isfinite().all(dim=-1), -1)
+    return torch.stack([decoded[slot] for slot in slots], dim=1)
+
+
+def _mean_log_probability(model: Backbone, state: State | None, tokens: Tensor) -> Tensor:
+    """Of `tokens[:, 1:]`, for each row."""
+    logits, _ = model(tokens[:, :-1], state)
+    chosen: Tensor = logits.double().log_softmax(dim=-1).gather(-1, tokens[:, 1:, None])
+    return chosen.mean(dim=(1, 2))
+
+
+def choice_credit(scores: Sequence[float], correct: int) -> float:
+    """1 if the right option scores highest, shared equally in a tie; 0 if any score is NaN."""
+    if np.isnan(scores).any():
+        return 0.0
+    best = [score >= max(scores) - TIE for score in scores]
+    return best[correct] / sum(best)

@@ -1,0 +1,94 @@
+"""A run's finished cells, one file each, so that none is computed twice and none is lost."""
+
+import dataclasses
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from statebench.evaluation.metrics import Prediction
+from statebench.files import write_atomically
+from statebench.runs import RunFolder, check_format_version
+from statebench.schema import digest
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """One run on one cell."""
+
+    run: str
+    model: str
+    train_level: str
+    supervision: str
+    seed: int
+    variant: str
+    level: str
+    task: str
+    format: str
+    length: int
+    filler_share: float
+    #: A hash of the training settings other than the seed.
+    recipe: str
+    #: "ok", or why the cell was not run.
+    status: str
+    predictions: tuple[Prediction, ...]
+
+
+class Store:
+    """Results of the weights with this checksum, filed under a hash of their settings."""
+
+    def __init__(self, folder: RunFolder, weights: str) -> None:
+        self.folder, self.weights = folder.evaluation / "cells", weights
+        self.run_name = folder.path.resolve().name
+
+    def get(self, settings: dict[str, Any]) -> Result | None:
+        path = self._path(settings)
+        return self._read(path) if path.exists() else None
+
+    def put(self, settings: dict[str, Any], result: Result) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        content = {
+            "format_version": FORMAT_VERSION,
+            "weights": self.weights,
+            "settings": settings,
+            "result": vars(result) | {"predictions": [vars(each) for each in result.predictions]},
+        }
+        write_atomically(self._path(settings), json.dumps(content))
+
+    def all(self) -> list[Result]:
+        """Everything stored. Of a cell scored with several sample counts, the largest."""
+        found = [
+            result for path in sorted(self.folder.glob("*.json")) if (result := self._read(path))
+        ]
+        best = {
+            (result.variant, result.level, result.task, result.format, result.length): result
+            for result in sorted(found, key=lambda result: len(result.predictions))
+        }
+        return [best[key] for key in sorted(best)]
+
+    def _path(self, settings: dict[str, Any]) -> Path:
+        return self.folder / f"{settings['length']}-{digest([self.weights, settings])}.json"
+
+    def _read(self, path: Path) -> Result | None:
+        try:
+            content = json.loads(path.read_bytes())
+            check_format_version(content["format_version"], FORMAT_VERSION, path)
+            if content["weights"] != self.weights:
+                return None
+            result = Result(**content["result"])
+            predictions = tuple(map(_prediction, content["result"]["predictions"]))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            log.warning("%s is damaged; its cell counts as not scored", path)
+            path.rename(path.with_suffix(".damaged"))
+            return None
+        return dataclasses.replace(result, run=self.run_name, predictions=predictions)
+
+
+def _prediction(data: dict[str, Any]) -> Prediction:
+    sequences = {key: tuple(data[key]) for key in ("depth", "gold", "predicted")}
+    return Prediction(**data | sequences)

@@ -1,0 +1,122 @@
+"""results.csv: one row a score."""
+
+import csv
+import dataclasses
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.errors import UserError
+from statebench.evaluation.metrics import METRICS, summarise
+from statebench.evaluation.store import Result
+from statebench.files import write_atomically
+from statebench.runs import check_format_version
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Row:
+    run: str
+    model: str
+    train_level: str
+    supervision: str
+    seed: int
+    variant: str
+    level: str
+    task: str
+    format: str
+    length: int
+    #: A number of variables, or "all" on the pooled row.
+    variables: str
+    metric: str
+    value: float | None
+    n: int
+    ci_low: float | None
+    ci_high: float | None
+    status: str
+
+
+COLUMNS = ("format_version", *(field.name for field in dataclasses.fields(Row)))
+_INTEGERS = ("seed", "length", "n")
+_SHARES = ("value", "ci_low", "ci_high")
+# A spreadsheet runs text that starts with one of these, unless an apostrophe comes first.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def rows_of(results: Iterable[Result]) -> list[Row]:
+    """Each metric, pooled and then by the number of variables where programs differ in it."""
+    rows = []
+    for result in results:
+        shared = {key: value for key, value in vars(result).items() if key in COLUMNS}
+        slices = {"all": result.predictions}
+        if len(counts := sorted({each.variables for each in result.predictions})) > 1:
+            for count in counts:
+                slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
+        for variables, predictions in slices.items():
+            for metric in METRICS:
+                score = {"n": 0} | dict.fromkeys(_SHARES)
+                if predictions:
+                    score = vars(summarise([each.score(metric) for each in predictions]))
+                rows.append(Row(**(shared | score), variables=variables, metric=metric))
+    return rows
+
+
+def write_table(path: Path, rows: Iterable[Row]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows([FORMAT_VERSION, *map(_cell, vars(row).values())] for row in rows)
+    write_atomically(path, text.getvalue())
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 6)
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
+
+
+def read_table(path: Path) -> list[Row]:
+    """Also as a spreadsheet saves it: other separators, a byte-order mark, extra columns."""
+    try:
+        text = path.read_text(encoding="utf-8-sig").lstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"cannot read {path} as a UTF-8 table: {error}") from None
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.DictReader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    if missing := [name for name in COLUMNS if name not in reader.fieldnames]:
+        raise UserError(f"{path} is not a results table: its first line lacks {', '.join(missing)}")
+    rows = []
+    for cells in reader:
+        if any(cells.values()):
+            rows.append(_row([cells[name] for name in COLUMNS], f"{path}, line {reader.line_num}"))
+    return rows
+
+
+def _row(cells: Sequence[str | None], where: str) -> Row:
+    fields: dict[str, object] = {}
+    for name, cell in zip(COLUMNS, cells, strict=True):
+        try:
+            fields[name] = _parse(name, cell)
+        except ValueError:
+            raise UserError(f"{where}: {name} cannot be {cell!r}") from None
+    check_format_version(fields.pop("format_version"), FORMAT_VERSION, where)
+    return Row(**fields)  # type: ignore[arg-type]
+
+
+def _parse(name: str, cell: str | None) -> object:
+    if cell is None:
+        raise ValueError
+    cell = cell.strip()
+    if name in (*_INTEGERS, "format_version"):
+        return int(cell)
+    if name not in _SHARES:
+        return cell.removeprefix("'")
+    share = float(cell.replace(",", ".")) if cell else None  # a share has no thousands
+    if share is not None and not 0 <= share <= 1:
+        raise ValueError
+    return share

@@ -1,0 +1,41 @@
+"""Scores as a table for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, horizon
+from statebench.evaluation.table import Row
+
+
+def format_rows(rows: Iterable[Row]) -> str:
+    """One table for each run and thing that it was tested on."""
+    tables = defaultdict(list)
+    for row in rows:
+        if row.variables == "all":
+            title = (
+                f"{row.run}: {row.model}, seed {row.seed}, trained on {row.train_level} with "
+                f"{row.supervision} supervision\nlevel={row.level} task={row.task} "
+                f"format={row.format} {row.variant}"
+            )
+            tables[title.rstrip()].append(row)
+    return "\n\n".join(f"{title}\n{_table(rows)}" for title, rows in tables.items())
+
+
+def _table(rows: Sequence[Row]) -> str:
+    lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in METRICS)]
+    for length in sorted({row.length for row in rows}):
+        at_length = [row for row in rows if row.length == length]
+        scores = "".join(
+            f"{row.value:.3f} [{row.ci_low:.3f}, {row.ci_high:.3f}]   "
+            for row in at_length
+            if row.value is not None
+        )
+        lines.append(f"{length:>8} {at_length[0].n:>5}   {scores or at_length[0].status}")
+    exact = {
+        row.length: row.value for row in rows if row.metric == "exact" and row.value is not None
+    }
+    reached = horizon(exact) or "none"
+    if exact and reached == max(exact):
+        reached = f"{reached}, the longest length evaluated"
+    lines.append(f"horizon (exact >= {HORIZON_THRESHOLD} throughout): {reached}")
+    return "\n".join(line.rstrip() for line in lines)

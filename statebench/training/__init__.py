@@ -1,0 +1,1 @@
+"""The training loop, with its labels, optimisers, checkpoints and logs."""

@@ -1,0 +1,76 @@
+"""Everything that a run needs to continue exactly, as one safetensors file a step."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from statebench.schema import from_data
+from statebench.training.curriculum import Curriculum
+from statebench.weights import DamagedFile, load_tensors, save_tensors
+
+log = logging.getLogger(__name__)
+
+KEEP = 2
+
+
+@dataclass
+class Progress:
+    """Programs and learning rates are functions of these, so there is no random state to keep."""
+
+    step: int = 0
+    curriculum: Curriculum = field(default_factory=Curriculum)
+    tokens: int = 0
+    assignments: float = 0.0
+    seconds: float = 0.0
+
+
+def save_checkpoint(
+    folder: Path, module: nn.Module, optimizers: list[Optimizer], progress: Progress
+) -> None:
+    tensors = {f"module/{name}": tensor for name, tensor in module.state_dict().items()}
+    for number, optimizer in enumerate(optimizers):
+        for parameter, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer{number}/{parameter}/{key}": state[key] for key in state}
+    folder.mkdir(exist_ok=True)
+    path = folder / f"step-{progress.step:09d}.safetensors"
+    save_tensors(path, tensors, dataclasses.asdict(progress))
+    for old in _checkpoints(folder)[:-KEEP]:
+        old.unlink()
+
+
+def newest_sound_checkpoint(folder: Path) -> Path | None:
+    """Damaged ones are set aside under another name, not deleted."""
+    for path in reversed(_checkpoints(folder)):
+        try:
+            load_tensors(path)
+        except DamagedFile as error:
+            log.warning("%s; falling back to the checkpoint before it, or to the start", error)
+            path.rename(path.with_suffix(".damaged"))
+        else:
+            return path
+    return None
+
+
+def load_checkpoint(path: Path, module: nn.Module, optimizers: list[Optimizer]) -> Progress:
+    tensors, progress = load_tensors(path)
+    module.load_state_dict(_under("module/", tensors))
+    for number, optimizer in enumerate(optimizers):
+        state: dict[int, dict[str, Any]] = {}
+        for name, tensor in _under(f"optimizer{number}/", tensors).items():
+            parameter, key = name.split("/")
+            state.setdefault(int(parameter), {})[key] = tensor
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    return from_data(Progress, progress)
+
+
+def _checkpoints(folder: Path) -> list[Path]:
+    return sorted(folder.glob("step-*.safetensors"))
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

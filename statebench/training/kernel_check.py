@@ -1,0 +1,52 @@
+"""Trusting the Triton kernels only after they have matched the reference on this GPU.
+
+Some Triton releases miscompiled the gated backward pass on H100 and H200: the outputs were right
+and the gradients wrong, which a loss curve does not show.
+"""
+
+import logging
+
+import torch
+
+from statebench.models.backbone import Backbone
+from statebench.models.delta_rule.parity import kernel_errors
+from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.world import World
+
+log = logging.getLogger(__name__)
+
+#: The largest relative error allowed. It covers rounding in bf16, or in TF32 matrix products.
+TOLERANCE = 0.03
+
+
+def check_kernels(model: Backbone, dtype: torch.dtype, world: World) -> None:
+    """Move the layers that would train on `fla` to `chunked` if it fails on any process."""
+    layers = [
+        mixer
+        for mixer in model.mixers
+        if isinstance(mixer, GatedDeltaNet) and mixer.backend_name(world.device) == "fla"
+    ]
+    if not layers:
+        return
+    shapes = sorted({(layer.heads, layer.key_width, layer.value_width) for layer in layers})
+    faults = [fault for shape in shapes for fault in _faults(*shape, dtype, world.device)]
+    if faults := [fault for theirs in world.gather(faults) for fault in theirs]:
+        log.warning(
+            "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nTraining on the slower "
+            "`chunked` back end instead. A newer Triton may mend this.\n%s",
+            *("!" * 80, "; ".join(faults), "!" * 80),
+        )
+        for layer in layers:
+            layer.backend = "chunked"
+
+
+def _faults(
+    heads: int, key_width: int, value_width: int, dtype: torch.dtype, device: torch.device
+) -> list[str]:
+    try:
+        errors = kernel_errors(
+            "fla", device, heads=heads, key_width=key_width, value_width=value_width, dtype=dtype
+        )
+    except Exception as error:  # Triton's compiler raises many kinds
+        return [f"they failed to run ({type(error).__name__}: {error})"]
+    return [f"{name} is off by {e:.2g}" for name, e in errors.items() if not e <= TOLERANCE]

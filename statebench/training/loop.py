@@ -1,0 +1,82 @@
+"""The training loop: step, log, validate, checkpoint, and stop when asked."""
+
+import dataclasses
+import time
+from functools import partial
+from typing import Any
+
+from statebench.evaluation.cells import generate
+from statebench.evaluation.metrics import summarise
+from statebench.evaluation.scorer import predict_shared
+from statebench.runs import RunFolder
+from statebench.settings import RunConfig
+from statebench.signals import StopRequest
+from statebench.training.checkpoints import save_checkpoint
+from statebench.training.journal import Journal, peak_memory_bytes
+from statebench.training.trainer import Diverged, StepResult, Trainer
+from statebench.weights import save_tensors
+
+
+def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
+    """Train to the last step and write the weights. Only the writing process has a `journal`."""
+    world, progress, folder = trainer.world, trainer.progress, RunFolder(config.folder)
+    logged = dataclasses.replace(progress)
+
+    def due(every: int) -> bool:
+        return progress.step % every == 0 or progress.step == config.train.steps
+
+    while progress.step < config.train.steps:
+        started = time.perf_counter()
+        result = trainer.step()
+        progress.seconds += time.perf_counter() - started
+
+        validating = config.train.validation_samples > 0 and due(config.train.validate_every)
+        if validating or due(config.train.log_every):
+            speed = (progress.tokens - logged.tokens) / (progress.seconds - logged.seconds)
+            row = _row(trainer, result, speed) | (validate(trainer, config) if validating else {})
+            world.on_writer(partial(journal.record, row) if journal else lambda: None)
+            logged = dataclasses.replace(progress)
+        if trainer.stopping or due(config.train.checkpoint_every):
+            world.on_writer(lambda: _checkpoint(trainer, folder))
+        if trainer.stopping:
+            world.raise_if_stopped()
+        if journal:
+            journal.tick()
+
+    world.on_writer(lambda: save_tensors(folder.weights_file, trainer.model.state_dict()))
+
+
+def validate(trainer: Trainer, config: RunConfig) -> dict[str, float]:
+    """Scores at the longest training length, on a stream that neither training nor tests use."""
+    predictions = predict_shared(
+        trainer.model,
+        trainer.problem.vocabulary,
+        partial(generate, trainer.problem, config.seed, "validation", config.train.lengths[-1]),
+        config.train.validation_samples,
+        config.eval.segment_tokens,
+        # A signal is for the loop to act on, once it has saved.
+        dataclasses.replace(trainer.world, stop=StopRequest()),
+    )
+    return {
+        f"validation_{metric}": summarise([each.score(metric) for each in predictions]).value
+        for metric in ("exact", "variable")
+    }
+
+
+def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict[str, Any]:
+    progress = trainer.progress
+    return {
+        "step": progress.step,
+        **dataclasses.asdict(result),
+        "tokens": progress.tokens,
+        "assignments": round(progress.assignments),
+        "seconds": round(progress.seconds, 2),
+        "tokens_per_second": round(tokens_per_second),
+        "peak_memory_bytes": peak_memory_bytes(trainer.world.device),
+    }
+
+
+def _checkpoint(trainer: Trainer, folder: RunFolder) -> None:
+    if not all(parameter.isfinite().all() for parameter in trainer.objective.parameters()):
+        raise Diverged("model", trainer.progress.step)
+    save_checkpoint(folder.checkpoints, trainer.objective, trainer.optimizers, trainer.progress)

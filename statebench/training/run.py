@@ -1,0 +1,90 @@
+"""A run from start to end: check, claim the folder, resume, train, evaluate."""
+
+import logging
+from contextlib import ExitStack, closing
+
+import torch
+
+from statebench.evaluation.cells import Target, generated_cells
+from statebench.evaluation.evaluator import evaluate_run
+from statebench.evaluation.store import Result
+from statebench.files import locked, make_writable_folder
+from statebench.models.backbone import Backbone
+from statebench.runs import RunFolder
+from statebench.settings import RunConfig
+from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
+from statebench.training.journal import open_journal
+from statebench.training.kernel_check import check_kernels
+from statebench.training.loop import fit
+from statebench.training.mirror import check_credentials
+from statebench.training.trainer import Trainer
+from statebench.weights import build_model, load_run
+from statebench.world import World
+
+log = logging.getLogger(__name__)
+
+
+def check_run(config: RunConfig) -> None:
+    """Raise now what would otherwise go wrong during the run. This writes nothing."""
+    problem = config.problem()
+    for length in config.train.lengths:
+        problem.check_length(length)
+    if config.train.evaluate:
+        generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
+    with torch.device("meta"):
+        build_model(config.model, problem.vocabulary)
+    RunFolder(config.folder).check_holds_only(config)
+    check_credentials(config.wandb)
+
+
+def train_run(config: RunConfig, world: World) -> list[Result]:
+    """Do whatever remains of the run, and return its evaluation (none if that is turned off)."""
+    folder = RunFolder(config.folder)
+    with ExitStack() as stack:
+        world.on_writer(lambda: make_writable_folder(folder.path))
+        world.on_writer(lambda: stack.enter_context(locked(folder.path)))
+        world.on_writer(lambda: folder.check_holds_only(config))
+        if world.on_writer(lambda: folder.is_trained):
+            log.info("%s is already trained", folder.path)
+        else:
+            _train(config, folder, world)
+        run = load_run(folder.path, world.device)
+        if not config.train.evaluate:
+            return []
+        cells = generated_cells(run.config, run.vocabulary, Target.of(run.config), config.eval)
+        return evaluate_run(folder, run, cells, config.eval, config.plot, world)
+
+
+def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
+    vocabulary = config.problem().vocabulary
+    model = build_model(config.model, vocabulary, config.seed).to(world.device)
+    check_kernels(model, torch.bfloat16 if config.train.bf16 else torch.float32, world)
+    facts = _describe(model, config, world)
+    wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))
+
+    trainer = Trainer(config, model, world)
+    if checkpoint := world.on_writer(lambda: newest_sound_checkpoint(folder.checkpoints)):
+        trainer.progress = load_checkpoint(checkpoint, trainer.objective, trainer.optimizers)
+        log.info("resuming after step %d", trainer.progress.step)
+    with closing(trainer.loader), ExitStack() as stack:
+        journals = []
+        opened = open_journal(config, wandb_id, trainer.progress.step)
+        world.on_writer(lambda: journals.append(stack.enter_context(opened)))
+        fit(trainer, config, journals[0] if journals else None)
+
+
+def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, object]:
+    """Log what is about to train, and return the part of it that config.yaml records."""
+    longest = config.problem().tokens_per_program(config.train.lengths[-1])
+    processes = f" in {world.size} processes" if world.size > 1 else ""
+    log.info(
+        f"training {config.model.name} on {config.level} with {config.train.supervision} "
+        f"supervision, in {config.folder}\n{model.parameter_count():,} parameters, a state of "
+        f"{model.state_size(longest):,} numbers at length {config.train.lengths[-1]}; "
+        f"device {world.device}{processes}, back end {model.backend_name()}"
+    )
+    return {
+        "device": str(world.device),
+        "backend": model.backend_name(),
+        "parameters": model.parameter_count(),
+    }

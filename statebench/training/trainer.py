@@ -1,0 +1,113 @@
+"""One optimiser step over the global batch, whatever the number of processes and pieces."""
+
+import math
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn.parallel import DistributedDataParallel
+
+from statebench.errors import UserError
+from statebench.models.backbone import Backbone
+from statebench.settings import RunConfig
+from statebench.training.checkpoints import Progress
+from statebench.training.curriculum import Planner
+from statebench.training.labels import TERMS, Labelled
+from statebench.training.loader import Loader
+from statebench.training.objective import Objective
+from statebench.training.optimizers import build_optimizers, learning_rate
+from statebench.weights import private_randomness
+from statebench.world import World
+
+
+class Diverged(UserError):
+    def __init__(self, what: str, step: int) -> None:
+        super().__init__(
+            f"the {what} is not finite at step {step}, so training stopped; checkpoints are as "
+            "they were. Try a lower train.lr"
+        )
+
+
+@dataclass(frozen=True)
+class StepResult:
+    loss: float
+    #: The share of answer values that were right, with the earlier gold ones in view.
+    accuracy: float
+    length: int
+    lr: float
+    grad_norm: float
+
+
+class Trainer:
+    def __init__(self, config: RunConfig, model: Backbone, world: World) -> None:
+        self.config, self.seed, self.world = config.train, config.seed, world
+        self.model, self.problem = model, config.problem()
+        model.recompute = self.config.recompute
+        with private_randomness(config.seed + 2**32):  # apart from the model's own stream
+            self.objective = Objective(model, self.problem, self.config).to(world.device)
+        self.optimizers = build_optimizers(self.objective, self.config)
+        self.planner = Planner(self.problem, self.config, config.seed)
+        self.loader = Loader(self.planner, world)
+        self.progress = Progress()
+        #: Set on every process in the same step, once any of them has been signalled.
+        self.stopping = False
+
+        self._replica: Any = self.objective
+        if world.size > 1:
+            self._replica = DistributedDataParallel(self.objective, broadcast_buffers=False)
+        self._forward = torch.compile(self._replica) if self.config.compile else self._replica
+
+    def step(self) -> StepResult:
+        progress, config = self.progress, self.config
+        step = progress.step + 1
+        plan, pieces = self.loader.load(step, progress.curriculum)
+        # A mixer with dropout gets noise that a resumed run repeats.
+        with private_randomness(hash((self.seed, step, self.world.rank)), self.world.device):
+            loss, accuracy, tokens = self._accumulate_gradients(step, pieces)
+        parameters = self.objective.parameters()
+        grad_norm = float(torch.nn.utils.clip_grad_norm_(parameters, config.clip or math.inf))
+        if not math.isfinite(loss + grad_norm):
+            raise Diverged("gradient" if math.isfinite(loss) else "loss", step)
+
+        lr = learning_rate(step, config)
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = lr
+            optimizer.step()
+            optimizer.zero_grad()
+
+        length = plan[-1].length
+        if config.schedule == "curriculum" and length == config.lengths[progress.curriculum.stage]:
+            progress.curriculum = progress.curriculum.after(accuracy, config)
+        progress.step = step
+        progress.tokens += tokens
+        progress.assignments += sum(self.planner.assignments(n) * len(rows) for n, rows in plan)
+        return StepResult(loss, accuracy, length, lr, grad_norm)
+
+    def _accumulate_gradients(self, step: int, pieces: list[Labelled]) -> tuple[float, float, int]:
+        """The global batch's loss, accuracy and tokens, with its gradient left in the module."""
+        world, terms = self.world, TERMS[self.config.supervision]
+        ours = [sum(piece.counts[term] for piece in pieces) for term in terms]
+        counts = dict(zip(terms, world.sum(ours), strict=True))
+        weights = {
+            term: torch.tensor(weight / counts[term] if pieces else 0.0, device=world.device)
+            for term, weight in terms.items()
+        }
+        bf16 = self.config.bf16 and world.device.type == "cuda"
+        totals = torch.zeros(2, dtype=torch.float64, device=world.device)
+        work = pieces or [self.loader.stand_in(step)]
+        for piece in work:
+            exchange = world.size == 1 or piece is work[-1]
+            with nullcontext() if exchange else self._replica.no_sync():
+                with torch.autocast("cuda", torch.bfloat16) if bf16 else nullcontext():
+                    loss, right = self._forward(piece, weights)
+                (loss * world.size).backward()  # the exchange averages, and we want the sum
+            if pieces:
+                totals += torch.stack([loss.detach().double(), right.double()])
+
+        size = sum(piece.size for piece in pieces)
+        summed = world.sum([*totals.tolist(), size, world.stop.signal_number])
+        total_loss, total_right, tokens, signals = summed
+        self.stopping = signals > 0
+        return total_loss, total_right / counts["answer"], int(tokens)
