@@ -24,3 +24,4 @@ eval:
 plot:
   metric: exact             # exact, variable, choice
   floor: false              # draw the best solver that does not track state
+  slices: true              # also draw accuracy against depth, sensitivity, variables, filler

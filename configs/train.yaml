@@ -26,7 +26,7 @@ train:
   length_cap: 256           # longer training leaves the protocol, and shows in `variant`
   schedule: curriculum      # curriculum: one length after another; mixed: all in every step
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
-  review: 0.1               # share of curriculum steps that go back to an earlier length
+  review: 0.25              # share of curriculum steps that go back to an earlier length
 
   optimizer: muon           # adamw or muon
   lr: 1e-2

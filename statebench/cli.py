@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import resources
 
 from statebench import __version__
+from statebench.allocator import keep_freed_memory
 from statebench.errors import Interrupted, UserError
 
 COMMANDS = {
@@ -16,6 +17,8 @@ COMMANDS = {
     "plot": "redraw the figure of a results table",
     "sweep": "train a grid of runs, here or on Slurm",
     "status": "show how far a sweep's runs are",
+    "collect": "write a sweep's table and figures",
+    "task": "train one run of a sweep, as its launcher would",
     "sample": "print one program at all four levels",
     "export": "write problems as JSON Lines",
     "certify": "compute each level's algebraic class",
@@ -36,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     from statebench.tasks import TaskError
 
+    keep_freed_memory()
     _log_to_terminal()
     try:
         _run(command, rest)
@@ -59,7 +63,8 @@ def _run(command: str, arguments: list[str]) -> None:
     if {"-h", "--help"} & set(arguments):
         keys = resources.files("statebench.configs") / f"{command}.yaml"
         print(f"statebench {command}: {COMMANDS[command]}\n")
-        print(keys.read_text() if keys.is_file() else f"usage: statebench {command} DIR")
+        usage = f"usage: statebench {command} DIR{' INDEX' if command == 'task' else ''}"
+        print(keys.read_text() if keys.is_file() else usage)
         return
     while "--config-dir" in arguments[:-1]:  # Hydra's spelling of config_dir=
         at = arguments.index("--config-dir")

@@ -18,8 +18,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from statebench.errors import UserError
-from statebench.schema import differences, flatten, from_data
-from statebench.settings import RunConfig
+from statebench.schema import differences, flatten, from_data, to_data
+from statebench.settings import RunConfig, Target
+from statebench.tasks import Format, Task
 
 #: These hold paths, which may contain anything, so their values bypass Hydra's grammar.
 PATH_KEYS = ("run", "run_dir", "out", "data", "table", "config_dir")
@@ -150,11 +151,44 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
     A key on the command line replaces that key in the grid.
     """
     given = {key_of(override) for override in overrides}
-    configs = {}
+    configs: list[RunConfig] = []
     for chosen in expand(overrides):
         grid = compose("train", only(chosen, "experiment", "config_dir"))["grid"]
         for row in grid:
             for point in expand([override for override in row if key_of(override) not in given]):
                 config = run_config([*point, *chosen])
-                configs[config.name] = config
-    return list(configs.values())
+                if config not in configs:
+                    configs.append(config)
+    return configs
+
+
+def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
+    """What to test a run on: its own level, task and format, except where `overrides` differ."""
+    own = Target.of(config)
+    chosen = [override for override in overrides if "." not in key_of(override)]
+    keys = {key_of(override) for override in chosen}
+    files = compose("train", chosen) if keys else {}
+    parts, edits = {}, []
+    for key in ("task", "format"):
+        base = files[key] if key in keys else to_data(getattr(own, key))
+        if key not in keys:
+            edits += only(own.edits, key)
+        changes = [override for override in only(overrides, key) if override not in chosen]
+        parts[key] = _edited({key: base}, changes)[key]
+        edits += differences({key: parts[key]}, {key: base})
+    latest = {key_of(edit): edit for edit in edits}
+    return Target(
+        level=files["level"] if "level" in keys else own.level,
+        task=from_data(Task, parts["task"], "task"),
+        format=from_data(Format, parts["format"], "format"),
+        edits=tuple(sorted(latest.values())),
+    )
+
+
+def _edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
+    edited = OmegaConf.create(data)
+    for override in overrides:
+        if key_of(override) not in flatten(data):
+            raise UserError(f"unknown key {key_of(override)}; valid: {', '.join(flatten(data))}")
+        OmegaConf.update(edited, key_of(override), _parse(override).value())
+    return OmegaConf.to_container(edited)

@@ -121,6 +121,7 @@ class EvalConfig:
 class PlotConfig:
     metric: Metric
     floor: bool
+    slices: bool = True
 
 
 @dataclass(frozen=True)
@@ -174,3 +175,19 @@ class RunConfig:
     def inside(self, parent: Path) -> "RunConfig":
         """The same run, in a folder of its own name under `parent`."""
         return dataclasses.replace(self, run_dir=str(parent / self.name))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a run is tested on."""
+
+    level: str
+    task: Task
+    format: Format
+    #: How the task and the format depart from their files, as overrides.
+    edits: tuple[str, ...]
+
+    @classmethod
+    def of(cls, config: RunConfig) -> "Target":
+        edits = tuple(edit for edit in config.variant if edit.startswith(("task.", "format.")))
+        return cls(config.level, config.task, config.format, edits)

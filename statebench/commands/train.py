@@ -1,5 +1,6 @@
 """`statebench train`: one run, or with -m several in turn."""
 
+from itertools import groupby
 from pathlib import Path
 
 from statebench.config import run_configs
@@ -33,10 +34,12 @@ def train(configs: list[RunConfig]) -> None:
 
     for config in configs:
         check_run(config)
-    with join_world(configs[0].device, configs[0].threads) as world:
-        for config in configs:
-            results = train_run(config, world)
-            if world.is_writer:
-                print(format_rows(rows_of(results)) if results else f"trained: {config.folder}")
-                if results:
-                    print(f"figure: {RunFolder(config.folder).evaluation / MAIN_FIGURE}\n")
+    for (device, threads), alike in groupby(configs, key=lambda c: (c.device, c.threads)):
+        with join_world(device, threads) as world:
+            for config in alike:
+                results = train_run(config, world)
+                if world.is_writer and results:
+                    figure = RunFolder(config.folder).evaluation / MAIN_FIGURE
+                    print(f"{format_rows(rows_of(results))}\nfigure: {figure}\n", flush=True)
+                elif world.is_writer:
+                    print(f"trained: {config.folder}", flush=True)

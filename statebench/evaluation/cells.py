@@ -8,25 +8,10 @@ from typing import Any
 
 from statebench.errors import UserError
 from statebench.evaluation.scorer import Examples
+from statebench.evaluation.store import Generator
 from statebench.schema import to_data
-from statebench.settings import EvalConfig, RunConfig
-from statebench.tasks import Example, Format, Problem, Task, TaskError, Vocabulary, make_example
-
-
-@dataclass(frozen=True)
-class Target:
-    """What a run is tested on."""
-
-    level: str
-    task: Task
-    format: Format
-    #: How the task and the format depart from their files, as overrides.
-    edits: tuple[str, ...]
-
-    @classmethod
-    def of(cls, config: RunConfig) -> "Target":
-        edits = tuple(edit for edit in config.variant if edit.startswith(("task.", "format.")))
-        return cls(config.level, config.task, config.format, edits)
+from statebench.settings import EvalConfig, RunConfig, Target
+from statebench.tasks import Example, Problem, Task, TaskError, Vocabulary, make_example
 
 
 @dataclass(frozen=True)
@@ -43,6 +28,8 @@ class Cell:
     examples: Examples
     #: Whatever else decides which programs these are.
     source: dict[str, Any]
+    #: What generated them, if anything did.
+    generator: Generator | None = None
 
 
 def generated_cells(
@@ -79,6 +66,7 @@ def generated_cells(
                     tokens=tokens,
                     examples=partial(generate, problem, settings.seed, settings.split, length),
                     source=source,
+                    generator=Generator(problem.task, settings.seed, settings.split),
                 )
             )
     return cells

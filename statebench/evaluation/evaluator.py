@@ -15,8 +15,8 @@ from statebench.evaluation.store import Result, Store
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
 from statebench.schema import digest
-from statebench.settings import EvalConfig, PlotConfig
-from statebench.weights import Run, checksum
+from statebench.settings import EvalConfig, PlotConfig, RunConfig
+from statebench.weights import DamagedFile, Run, checksum, load_tensors
 from statebench.world import World
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def evaluate_run(
 ) -> list[Result]:
     """One result a cell. The caller holds the folder's lock."""
     store = Store(folder, checksum(run.model.state_dict()))
-    results, changed = [], False
+    results = []
     for cell in tqdm(cells, "evaluating", leave=False, disable=None if world.is_writer else True):
         key = _settings_of(cell, settings)
         result = stored = world.on_writer(partial(store.get, key))
@@ -41,10 +41,25 @@ def evaluate_run(
         if result != stored:
             world.on_writer(partial(store.put, key, result))
             world.on_writer(lambda: write_tables(folder.evaluation, store.all()))
-            changed = True
         results.append(result)
-    world.on_writer(lambda: write_report(folder.evaluation, store.all(), plot, redraw=changed))
+    world.on_writer(lambda: write_report(folder.evaluation, store.all(), plot))
     return results
+
+
+def stored_results(
+    folder: RunFolder, config: RunConfig, cells: Sequence[Cell], missing_status: str
+) -> list[Result]:
+    """One result a cell, without scoring anything."""
+    try:
+        weights = checksum(load_tensors(folder.weights_file)[0])
+    except (FileNotFoundError, DamagedFile):
+        weights = ""
+    store = Store(folder, weights)
+    return [
+        store.get(_settings_of(cell, config.eval))
+        or _result(store.run_name, config, cell, missing_status)
+        for cell in cells
+    ]
 
 
 def attention_cost(model: Backbone, cell: Cell) -> float:
@@ -84,6 +99,12 @@ def _score(name: str, run: Run, cell: Cell, settings: EvalConfig, world: World) 
             log.info("scored length %d in %.0f s", cell.length, seconds)
         if broken := sum(None in each.predicted for each in predictions):
             log.warning("length %d: %d programs gave non-finite logits", cell.length, broken)
+    return _result(name, config, cell, status, predictions)
+
+
+def _result(
+    name: str, config: RunConfig, cell: Cell, status: str, predictions: Sequence[Prediction] = ()
+) -> Result:
     return Result(
         run=name,
         model=config.model.name,
@@ -97,6 +118,7 @@ def _score(name: str, run: Run, cell: Cell, settings: EvalConfig, world: World) 
         length=cell.length,
         filler_share=cell.filler_share,
         recipe=digest(config.identity(defaults=False) | {"seed": None}),
+        generator=cell.generator,
         status=status,
         predictions=tuple(predictions),
     )

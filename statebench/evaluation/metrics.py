@@ -7,6 +7,8 @@ from statistics import NormalDist, fmean
 
 METRICS = ("exact", "variable", "choice")
 HORIZON_THRESHOLD = 0.95
+#: Options whose mean log-probabilities are this close differ only by rounding, and tie.
+TIE = 1e-6
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -36,7 +38,7 @@ class Prediction:
     def score(self, metric: str) -> float:
         if metric == "exact":
             return float(self.gold == self.predicted)
-        return {"variable": fmean(self.right), "choice": self.choice}[metric]
+        return fmean(self.right) if metric == "variable" else self.choice
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,14 @@ class Score:
     n: int
     ci_low: float
     ci_high: float
+
+
+def choice_credit(scores: Sequence[float], correct: int) -> float:
+    """1 if the right option scores highest, shared equally in a tie; 0 if any score is NaN."""
+    if any(map(math.isnan, scores)):
+        return 0.0
+    best = [score >= max(scores) - TIE for score in scores]
+    return best[correct] / sum(best)
 
 
 def wilson_interval(successes: float, n: int) -> tuple[float, float]:

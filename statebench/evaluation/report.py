@@ -31,15 +31,12 @@ def check_out_folder(folder: Path) -> None:
             ) from None
 
 
-def write_report(
-    folder: Path, results: Sequence[Result], plot: PlotConfig, *, redraw: bool = True
-) -> None:
+def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
     from statebench.evaluation.figures import draw_figures  # matplotlib is slow to import
 
     results = _tell_recipes_apart(results)
     write_tables(folder, results)
-    if redraw or not (folder / MAIN_FIGURE).exists():
-        draw_figures(folder, results, plot)
+    draw_figures(folder, results, plot)
 
 
 def write_tables(folder: Path, results: Sequence[Result]) -> None:

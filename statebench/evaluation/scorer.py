@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from statebench.evaluation.metrics import Prediction
+from statebench.evaluation.metrics import Prediction, choice_credit
 from statebench.models.backbone import Backbone, State
 from statebench.tasks import Example, Vocabulary
 from statebench.world import World
@@ -20,8 +20,6 @@ from statebench.world import World
 WAITING_SEGMENTS = 128
 #: A batch holds programs worth this many segments, which bounds an attention cache.
 BATCH_SEGMENTS = 16
-#: Options whose mean log-probabilities are this close differ only by rounding, and tie.
-TIE = 1e-6
 
 #: The examples with the given indices.
 Examples = Callable[[range], Iterable[Example]]
@@ -136,11 +134,3 @@ def _mean_log_probability(model: Backbone, state: State | None, tokens: Tensor) 
     logits, _ = model(tokens[:, :-1], state)
     chosen: Tensor = logits.double().log_softmax(dim=-1).gather(-1, tokens[:, 1:, None])
     return chosen.mean(dim=(1, 2))
-
-
-def choice_credit(scores: Sequence[float], correct: int) -> float:
-    """1 if the right option scores highest, shared equally in a tie; 0 if any score is NaN."""
-    if np.isnan(scores).any():
-        return 0.0
-    best = [score >= max(scores) - TIE for score in scores]
-    return best[correct] / sum(best)

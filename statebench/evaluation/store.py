@@ -10,11 +10,21 @@ from typing import Any
 from statebench.evaluation.metrics import Prediction
 from statebench.files import write_atomically
 from statebench.runs import RunFolder, check_format_version
-from statebench.schema import digest
+from statebench.schema import digest, from_data, to_data
+from statebench.tasks import Task
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Generator:
+    """With a level and a length, enough to make a cell's programs again."""
+
+    task: Task
+    seed: int
+    split: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class Result:
     filler_share: float
     #: A hash of the training settings other than the seed.
     recipe: str
+    generator: Generator | None
     #: "ok", or why the cell was not run.
     status: str
     predictions: tuple[Prediction, ...]
@@ -56,7 +67,7 @@ class Store:
             "format_version": FORMAT_VERSION,
             "weights": self.weights,
             "settings": settings,
-            "result": vars(result) | {"predictions": [vars(each) for each in result.predictions]},
+            "result": to_data(result),
         }
         write_atomically(self._path(settings), json.dumps(content))
 
@@ -81,12 +92,15 @@ class Store:
             if content["weights"] != self.weights:
                 return None
             result = Result(**content["result"])
+            generator = result.generator and from_data(Generator, result.generator)
             predictions = tuple(map(_prediction, content["result"]["predictions"]))
         except (ValueError, KeyError, TypeError, AttributeError):
             log.warning("%s is damaged; its cell counts as not scored", path)
             path.rename(path.with_suffix(".damaged"))
             return None
-        return dataclasses.replace(result, run=self.run_name, predictions=predictions)
+        return dataclasses.replace(
+            result, run=self.run_name, generator=generator, predictions=predictions
+        )
 
 
 def _prediction(data: dict[str, Any]) -> Prediction:

@@ -5,13 +5,13 @@ from contextlib import ExitStack, closing
 
 import torch
 
-from statebench.evaluation.cells import Target, generated_cells
+from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.store import Result
 from statebench.files import locked, make_writable_folder
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
-from statebench.settings import RunConfig
+from statebench.settings import RunConfig, Target
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.journal import open_journal
 from statebench.training.kernel_check import check_kernels

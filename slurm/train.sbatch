@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Trains one run, and requeues itself near the time limit or on pre-emption.
+#
+#   sbatch --gpus-per-node=4 --time=4:00:00 slurm/train.sbatch model=gdn_neg scale=paper
+#   sbatch --array=0-23 slurm/train.sbatch --sweep DIR [INDEX_OFFSET]
+#
+# STATEBENCH_PYTHON is the interpreter, and STATEBENCH_PROCESSES the processes a node (one a GPU).
+#SBATCH --job-name=statebench
+#SBATCH --ntasks-per-node=1
+#SBATCH --signal=B:USR1@180
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -uo pipefail
+
+# One task's SLURM_JOB_ID is the whole array's, so a task is named by its index.
+job=$SLURM_JOB_ID
+[[ -n ${SLURM_ARRAY_TASK_ID:-} ]] && job=${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}
+
+command=(train "$@")
+[[ ${1:-} == --sweep ]] && command=(task "$2" $((SLURM_ARRAY_TASK_ID + ${3:-0})))
+
+cpus=${SLURM_CPUS_PER_TASK:-1}
+processes=${STATEBENCH_PROCESSES:-${SLURM_GPUS_ON_NODE:-1}}
+launch=("${STATEBENCH_PYTHON:-python}")
+if ((processes * SLURM_JOB_NUM_NODES > 1)); then
+  # Jobs that share a node need ports of their own; 0 takes any free one.
+  meet=localhost:0
+  ((SLURM_JOB_NUM_NODES > 1)) && meet=$(hostname):$((20000 + SLURM_JOB_ID % 10000))
+  launch+=(-m torch.distributed.run --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
+    --rdzv-backend=c10d --rdzv-endpoint="$meet" --rdzv-id="$job")
+fi
+export OMP_NUM_THREADS=$((cpus > processes ? cpus / processes : 1))
+# Compilers' caches on a shared file system are slow, and corrupt one another.
+cache=${TMPDIR:-/tmp}/statebench-$UID
+export TRITON_CACHE_DIR=${TRITON_CACHE_DIR:-$cache/triton} NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$cache/numba}
+
+# USR1 reaches this shell alone, and torchrun would not pass it on: send the workers TERM.
+out_of_time=false
+trap 'out_of_time=true; scancel --signal=TERM "$job"' USR1
+trap : TERM # the workers get it too; outlive them while they save
+
+srun --cpus-per-task="$cpus" --export=ALL "${launch[@]}" -m statebench "${command[@]}" &
+worker=$!
+while kill -0 $worker 2>/dev/null; do wait $worker; done # a trap ends `wait` early
+wait $worker && exit 0
+status=$?
+
+# A job that the user cancelled is no longer RUNNING, and stays cancelled.
+state=$(scontrol --oneliner show job "$job")
+if [[ $state == *JobState=RUNNING* ]] && { $out_of_time || [[ $state =~ PreemptTime=[0-9] ]]; }; then
+  echo "requeueing $job"
+  scontrol requeue "$job"
+fi
+exit $status

@@ -1,0 +1,42 @@
+"""`statebench plot`: accuracy against length, from a results table alone."""
+
+from pathlib import Path
+
+from statebench.config import compose, only
+from statebench.errors import UserError
+from statebench.evaluation.charts import save_chart
+from statebench.evaluation.figures import length_chart, settings_in
+from statebench.evaluation.report import MAIN_FIGURE
+from statebench.evaluation.store import Generator
+from statebench.evaluation.table import read_table
+from statebench.files import make_writable_folder
+from statebench.schema import from_data
+from statebench.settings import PlotConfig
+from statebench.tasks import Task
+
+
+def main(arguments: list[str]) -> None:
+    settings = compose("plot", arguments)
+    plot = from_data(PlotConfig, settings["plot"], "plot")
+    if settings["table"] is None:
+        raise UserError("table is missing: name a results.csv, as in table=figures/a/results.csv")
+    table = Path(settings["table"])
+    rows = read_table(table)
+    generators = {}
+    if plot.floor or plot.metric == "variable":
+        for task, variant in {(row.task, row.variant) for row in rows if row.task != "data"}:
+            generators[task, variant] = _generator(task, variant, only(arguments, "config_dir"))
+    chart = length_chart(rows, generators, plot)
+    if not chart.points:
+        raise UserError(f"{table} holds no `{plot.metric}` scores")
+    figure = Path(settings["out"] or table.parent) / MAIN_FIGURE
+    make_writable_folder(figure.parent)
+    save_chart(chart, figure)
+    print(f"figure: {figure}")
+
+
+def _generator(task: str, variant: str, search_path: list[str]) -> Generator:
+    edits = only(settings_in(variant), "task", "eval")
+    data = compose("train", [f"task={task}", *edits, *search_path])
+    test = data["eval"]
+    return Generator(from_data(Task, data["task"], "task"), test["seed"], test["split"])

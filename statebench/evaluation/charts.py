@@ -1,0 +1,209 @@
+"""Drawing accuracy against something: one panel a test, one colour a model."""
+
+import io
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from statebench.evaluation.metrics import Score
+from statebench.files import write_atomically
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Markers back it up.
+LOOKS = {
+    "transformer_rope": ("#E69F00", "s"),
+    "transformer_nope": ("#CC79A7", "D"),
+    "gdn_pos": ("#56B4E9", "v"),
+    "gdn_neg": ("#0072B2", "^"),
+    "hybrid_pos": ("#009E73", "X"),
+    "hybrid_neg": ("#D55E00", "o"),
+}
+SPARE_LOOKS = (
+    *(("#000000", "P"), ("#882255", "p"), ("#999933", "<")),
+    *(("#332288", ">"), ("#44AA99", "h"), ("#AA4499", "*")),
+)
+GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
+FLOOR = {"color": "0.88", "zorder": 0}
+
+
+class Series(NamedTuple):
+    """Runs that differ only in their seed."""
+
+    model: str
+    label: str
+
+
+class Point(NamedTuple):
+    panel: str
+    series: Series
+    seed: int
+    x: float
+    score: Score
+
+
+@dataclass
+class Guides:
+    """What one panel shows beside its curves."""
+
+    chance: float | None = None
+    caps: set[int] = field(default_factory=set)
+    floor: dict[float, float] = field(default_factory=dict)
+    #: Series that never learned the task at their training lengths.
+    unlearned: set[Series] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Chart:
+    x_label: str
+    y_label: str
+    logarithmic: bool
+    points: Sequence[Point]
+    guides: Mapping[str, Guides]
+    note: str = ""
+
+
+def save_chart(chart: Chart, stem: Path) -> None:
+    figure = draw_chart(chart)
+    for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        content = io.BytesIO()
+        figure.savefig(content, format=kind, dpi=150, metadata=metadata)
+        write_atomically(stem.with_suffix(f".{kind}"), content.getvalue())
+
+
+def draw_chart(chart: Chart) -> Figure:
+    panels = list(dict.fromkeys(point.panel for point in chart.points))
+    looks = _looks(point.series for point in chart.points)
+    columns = len(panels) if len(panels) <= 3 else math.ceil(len(panels) ** 0.5)
+    rows = math.ceil(len(panels) / columns)
+    width = max(7.0, 5.0 * columns)
+    legend = _legend(chart, looks)
+    widest = max(len(line) for artist in legend for line in str(artist.get_label()).splitlines())
+    legend_columns = max(1, min(4, int(width * 14 / (widest + 8))))
+    legend_lines = sum(len(str(artist.get_label()).splitlines()) for artist in legend)
+    height = 0.5 + 3.2 * rows + 0.2 * math.ceil(legend_lines / legend_columns)
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    first = None
+    for number, panel in enumerate(panels):
+        axes = figure.add_subplot(rows, columns, number + 1, sharex=first)
+        first = first or axes
+        _draw_panel(axes, chart, panel, looks)
+        if number % columns == 0:
+            axes.set_ylabel(chart.y_label)
+        if number + columns >= len(panels):
+            axes.set_xlabel(chart.x_label)
+    figure.legend(
+        handles=legend,
+        loc="outside lower center",
+        ncols=legend_columns,
+        frameon=False,
+        fontsize=9,
+        title=textwrap.fill(f"{_band_note(chart.points)} {chart.note}", int(width * 15)),
+        title_fontsize=8,
+    )
+    return figure
+
+
+def _draw_panel(axes: Axes, chart: Chart, panel: str, looks: Mapping[Series, Any]) -> None:
+    guides = chart.guides[panel]
+    for series, look in looks.items():
+        points = [p for p in chart.points if p.panel == panel and p.series == series]
+        if points:
+            _draw_series(axes, points, look, learned=series not in guides.unlearned)
+    if guides.chance is not None:
+        axes.axhline(guides.chance, linestyle="-.", **GUIDE)
+    for cap in guides.caps:
+        axes.axvline(cap, linestyle="--", **GUIDE)
+    if guides.floor:
+        xs = sorted(guides.floor)
+        axes.fill_between(xs, -0.03, [guides.floor[x] for x in xs], **FLOOR)
+
+    if chart.logarithmic:
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+    else:
+        axes.set_xticks(sorted({point.x for point in chart.points}))
+    axes.set_ylim(-0.03, 1.03)
+    axes.set_title(_plain(textwrap.fill(panel, 55)), fontsize=10)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", linewidth=0.4, alpha=0.5)
+
+
+def _draw_series(axes: Axes, points: list[Point], look: dict[str, Any], learned: bool) -> None:
+    scores: dict[float, dict[int, Score]] = defaultdict(dict)
+    for point in sorted(points, key=lambda point: point.score.n):
+        scores[point.x][point.seed] = point.score  # a run given twice is one seed, not two
+    xs = sorted(scores)
+    values = [[score.value for score in scores[x].values()] for x in xs]
+    lows, highs = zip(*(_band(list(scores[x].values())) for x in xs), strict=True)
+    style = {} if learned else {"linestyle": ":", "markerfacecolor": "white"}
+    axes.plot(xs, [fmean(each) for each in values], **(look | style))
+    axes.fill_between(xs, lows, highs, color=look["color"], alpha=0.13, linewidth=0)
+    if len(xs) == 1:  # a band needs two ends
+        axes.vlines(xs, lows, highs, color=look["color"])
+
+
+def _band(seeds: list[Score]) -> tuple[float, float]:
+    if len(seeds) == 1:
+        return seeds[0].ci_low, seeds[0].ci_high
+    return min(score.value for score in seeds), max(score.value for score in seeds)
+
+
+def _band_note(points: Sequence[Point]) -> str:
+    seeds = defaultdict(set)
+    for point in points:
+        seeds[point.panel, point.series].add(point.seed)
+    counts = sorted({len(each) for each in seeds.values()})
+    notes = ["One seed: the band is a 95% interval."] if counts[0] == 1 else []
+    if several := " or ".join(str(count) for count in counts if count > 1):
+        notes.append(f"{several} seeds: the line is their mean, and the band their range.")
+    return " ".join(notes)
+
+
+def _looks(series: Iterable[Series]) -> dict[Series, dict[str, Any]]:
+    """A model keeps its colour in every figure. Its further variants take unused ones."""
+    order = {model: place for place, model in enumerate(LOOKS)}
+    ranked = sorted(set(series), key=lambda s: (order.get(s.model, len(order)), len(s.label), s))
+    own = dict(LOOKS)
+    unused = [look for model, look in LOOKS.items() if all(s.model != model for s in ranked)]
+    spare = cycle([*SPARE_LOOKS, *unused])
+    looks = {}
+    for each in ranked:
+        colour, marker = own.pop(each.model, None) or next(spare)
+        looks[each] = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.5}
+    return looks
+
+
+def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Line2D]:
+    entries = [(series.label, look) for series, look in looks.items()]
+    guides = chart.guides.values()
+    if any(each.unlearned for each in guides):
+        hollow = {"linestyle": ":", "marker": "o", "markerfacecolor": "white", "color": "0.2"}
+        entries.append(("never learned the task", hollow))
+    if any(each.caps for each in guides):
+        entries.append(("training cap", GUIDE | {"linestyle": "--"}))
+    if any(each.chance is not None for each in guides):
+        entries.append(("chance", GUIDE | {"linestyle": "-."}))
+    if any(each.floor for each in guides):
+        entries.append(("best shortcut", FLOOR | {"linewidth": 8}))
+    return [Line2D([], [], label=_plain(textwrap.fill(text, 80)), **look) for text, look in entries]
+
+
+def _tick(x: float, _position: object) -> str:
+    return f"{x:,.0f}" if x >= 1 else f"1/{1 / x:,.0f}"
+
+
+def _plain(text: str) -> str:
+    """Matplotlib reads what stands between two dollar signs as mathematics."""
+    return text.replace("$", r"\$")

@@ -1,0 +1,188 @@
+"""Which figures results make: accuracy against length, and against what else programs vary in."""
+
+import dataclasses
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from statebench.evaluation.charts import Chart, Guides, Point, Series, save_chart
+from statebench.evaluation.floors import floor_at, solver_results
+from statebench.evaluation.metrics import Prediction, Score, summarise
+from statebench.evaluation.store import Generator, Result
+from statebench.evaluation.table import Row, rows_of
+from statebench.settings import LENGTH_CAP, PlotConfig
+from statebench.tasks import LEVELS
+
+#: Below this `exact` at the training cap, a curve says nothing about length.
+LEARNED = 0.9
+Y_LABELS = {
+    "exact": "exact: every register right",
+    "variable": "variable: share of variables right",
+    "choice": "choice: right option of five",
+}
+
+#: What made the programs of each (task, variant), where that is known.
+Generators = Mapping[tuple[str, str], Generator | None]
+#: A program's scores, each at a place on the x axis.
+Slicer = Callable[[Result, Prediction, str], Iterator[tuple[float, float]]]
+
+
+def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
+    generators = {(result.task, result.variant): result.generator for result in results}
+    charts = {"length": length_chart(rows_of(results), generators, plot)}
+    charts |= slice_charts(results, plot) if plot.slices else {}
+    for name, chart in charts.items():
+        if chart.points:
+            save_chart(chart, folder / f"accuracy_vs_{name}")
+
+
+def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
+    pooled = [row for row in rows if row.variables == "all" and row.status == "ok"]
+    points = []
+    guides: dict[str, Guides] = defaultdict(Guides)
+    for row in sorted(pooled, key=_panel_order):
+        if row.metric != plot.metric or row.value is None:
+            continue
+        score = Score(row.value, row.n, row.ci_low or 0.0, row.ci_high or 0.0)
+        points.append(Point(_panel(row), _series(row), row.seed, row.length, score))
+        generator, ours = generators.get((row.task, row.variant)), guides[_panel(row)]
+        ours.chance = _chance(plot.metric, generator)
+        ours.caps.add(_cap(row))
+        if plot.floor and generator and row.length not in ours.floor:
+            ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
+
+    at_cap = defaultdict(list)
+    for row in pooled:
+        if row.metric == "exact" and row.length == _cap(row) and _tests_what_was_trained(row):
+            at_cap[_panel(row), _series(row)].append(row.value or 0.0)
+    for (panel, series), seeds in at_cap.items():
+        if max(seeds) < LEARNED:
+            guides[panel].unlearned.add(series)
+
+    notes = []
+    if any(each.unlearned for each in guides.values()):
+        notes.append(f"Never learned: exact < {LEARNED} at the cap, on every seed.")
+    if any(row.status != "ok" for row in rows):
+        notes.append("Lengths that were not run are listed in results.csv.")
+    return Chart("assignments", Y_LABELS[plot.metric], True, points, guides, " ".join(notes))
+
+
+def slice_charts(results: Sequence[Result], plot: PlotConfig) -> dict[str, Chart]:
+    """Depth and sensitivity over all lengths; variables and filler at the one nearest the cap."""
+    results = sorted((result for result in results if result.predictions), key=_panel_order)
+    if not results:
+        return {}
+    length = min({r.length for r in results}, key=lambda n: abs(math.log(n / LENGTH_CAP)))
+    near_cap = [result for result in results if result.length == length]
+    by_variable = dataclasses.replace(plot, metric="variable")
+    pooled, single = "All lengths, pooled.", f"At {length:,} assignments."
+    charts = {
+        "depth": _sliced(results, _by_depth, by_variable, "depth + 1, rounded down", True, pooled),
+        "sensitivity": _sliced(results, _by_sensitivity, plot, "sensitivity", True, pooled),
+    }
+    if len({each.variables for result in near_cap for each in result.predictions}) > 1:
+        charts["variables"] = _sliced(near_cap, _by_variables, plot, "variables", False, single)
+    if len({result.filler_share for result in near_cap}) > 1:
+        lined_up = _join_filler_shares(near_cap)
+        charts["filler"] = _sliced(lined_up, _by_filler, plot, "share of filler", False, single)
+    return charts
+
+
+def _sliced(
+    results: Sequence[Result], slicer: Slicer, plot: PlotConfig, axis: str, log: bool, note: str
+) -> Chart:
+    guides: dict[str, Guides] = defaultdict(Guides)
+    for result in results:
+        guides[_panel(result)].chance = _chance(plot.metric, result.generator)
+    if plot.floor:
+        for point in _points(solver_results(results, plot.metric), slicer, plot.metric):
+            floor = guides[point.panel].floor
+            floor[point.x] = max(floor.get(point.x, 0.0), point.score.value)
+    points = _points(results, slicer, plot.metric)
+    return Chart(axis, Y_LABELS[plot.metric], log, points, guides, note)
+
+
+def _points(results: Sequence[Result], slicer: Slicer, metric: str) -> list[Point]:
+    scores = defaultdict(list)
+    for result in results:
+        curve = (result.run, _panel(result), _series(result), result.seed)
+        for prediction in result.predictions:
+            for x, score in slicer(result, prediction, metric):
+                scores[(*curve, x)].append(score)
+    return [Point(*key[1:], summarise(each)) for key, each in scores.items()]
+
+
+def _by_depth(_: Result, prediction: Prediction, __: str) -> Iterator[tuple[float, float]]:
+    """A program counts once at each depth, with its share of right variables there."""
+    right = defaultdict(list)
+    for depth, is_right in zip(prediction.depth, prediction.right, strict=True):
+        right[1 << (depth + 1).bit_length() - 1].append(is_right)
+    return ((depth, fmean(each)) for depth, each in right.items())
+
+
+def _by_sensitivity(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    yield 2.0 ** round(math.log2(each.sensitivity)), each.score(metric)
+
+
+def _by_variables(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    yield each.variables, each.score(metric)
+
+
+def _by_filler(result: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    yield result.filler_share, each.score(metric)
+
+
+def _join_filler_shares(results: Sequence[Result]) -> list[Result]:
+    """One variant for each difficulty, over all shares. No filler belongs to every difficulty."""
+    pattern = re.compile(r" ?filler=[\d.]+:(\w+)")
+    difficulties = {match[1] for r in results if (match := pattern.search(r.variant))}
+    return [
+        dataclasses.replace(result, variant=f"{pattern.sub('', result.variant)} filler={kind}")
+        for result in results
+        for kind in pattern.findall(result.variant) or sorted(difficulties)
+    ]
+
+
+def settings_in(variant: str) -> list[str]:
+    """A variant's overrides. A value with spaces stands in double quotes."""
+    return re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
+
+
+def _describes_test(setting: str) -> bool:
+    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split="))
+
+
+def _panel(row: Row | Result) -> str:
+    edits = filter(_describes_test, settings_in(row.variant))
+    return ", ".join([row.level, f"task={row.task}", f"format={row.format}", *edits])
+
+
+def _panel_order(row: Row | Result) -> tuple[int, str]:
+    return (LEVELS.index(row.level) if row.level in LEVELS else len(LEVELS)), _panel(row)
+
+
+def _series(row: Row | Result) -> Series:
+    details = [f"{row.supervision} supervision"]
+    if row.train_level != row.level:
+        details.append(f"trained on {row.train_level}")
+    details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
+    return Series(row.model, f"{row.model} ({', '.join(details)})")
+
+
+def _tests_what_was_trained(row: Row) -> bool:
+    return row.train_level == row.level and not re.search(r"(^| )(train_|filler=)", row.variant)
+
+
+def _cap(row: Row) -> int:
+    raised = re.search(r"train\.length_cap=(\d+)", row.variant)
+    return int(raised[1]) if raised else LENGTH_CAP
+
+
+def _chance(metric: str, generator: Generator | None) -> float | None:
+    """Of a blind guess. Shortcuts do better, and `plot.floor` draws the best of them."""
+    if metric == "variable":
+        return 1 / generator.task.values if generator else None
+    return {"exact": 0.0, "choice": 0.2}[metric]

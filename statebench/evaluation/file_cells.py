@@ -1,0 +1,76 @@
+"""Cells made of the rows of a file, in the published schema."""
+
+import dataclasses
+import hashlib
+import pickle
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from statebench.data import read_examples
+from statebench.evaluation.cells import Cell, filler_variant, target_variant
+from statebench.schema import digest
+from statebench.settings import RunConfig
+from statebench.tasks import Example, Vocabulary
+
+
+@dataclass
+class _Group:
+    #: Where its examples start in the spool.
+    offsets: list[int] = field(default_factory=list)
+    tokens: int = 0
+    #: Of the rows as the model reads them, so it is the same however the file was saved.
+    hasher: Any = field(default_factory=hashlib.sha256)
+
+
+@contextmanager
+def file_cells(path: Path, config: RunConfig, vocabulary: Vocabulary) -> Iterator[list[Cell]]:
+    """One cell for each level, formatter, filler and length in the file.
+
+    The whole file is checked before any row is scored. Meanwhile the rows wait in an unnamed
+    temporary file, since they may not fit in memory.
+    """
+    with tempfile.TemporaryFile() as spool:
+        groups: dict[tuple[str, str, float, tuple[str, ...], int], _Group] = {}
+        rows = read_examples(path, format=config.format, vocabulary=vocabulary, task=config.task)
+        for number, row in enumerate(rows):
+            example = dataclasses.replace(row.example, index=number)
+            filler = filler_variant(example.filler_share, row.filler_difficulty)
+            key = (row.level, row.formatter, example.filler_share, filler, example.length)
+            group = groups.setdefault(key, _Group())
+            group.offsets.append(spool.tell())
+            group.tokens += len(example.prompt)
+            for part in (example.prompt, example.options, [number, example.correct_option]):
+                group.hasher.update(np.asarray(part, np.int64).tobytes())
+            pickle.dump(example, spool)
+
+        def reader(offsets: list[int]) -> Any:
+            def examples(indices: range) -> Iterator[Example]:
+                for index in indices:
+                    spool.seek(offsets[index])
+                    yield pickle.load(spool)
+
+            return examples
+
+        content = digest(sorted(group.hasher.hexdigest() for group in groups.values()))
+        variant = (*target_variant(config, None), f"data={content}")
+        yield [
+            Cell(
+                level=level,
+                task="data",
+                format=formatter,
+                length=length,
+                filler_share=share,
+                variant=(*variant, *filler),
+                samples=len(group.offsets),
+                tokens=group.tokens // len(group.offsets),
+                examples=reader(group.offsets),
+                source={"formatter": formatter},
+            )
+            for (level, formatter, share, filler, length), group in sorted(groups.items())
+        ]

@@ -1,0 +1,1 @@
+"""Grids of runs: their manifest, their launchers and their collected results."""

@@ -1,0 +1,50 @@
+"""Gathering a sweep's stored results into one table and its figures."""
+
+from statebench.errors import UserError
+from statebench.evaluation.cells import generated_cells
+from statebench.evaluation.evaluator import stored_results
+from statebench.evaluation.report import MAIN_FIGURE, TABLE, write_report
+from statebench.evaluation.store import Result
+from statebench.files import write_atomically
+from statebench.runs import RunFolder
+from statebench.settings import Target
+from statebench.sweeps.manifest import Entry, Sweep
+from statebench.sweeps.sbatch import active_jobs
+from statebench.sweeps.status import status_of
+
+UNFINISHED = "unfinished.txt"
+
+
+def collect(sweep: Sweep) -> None:
+    """Write what there is. Then raise, naming the runs, if any did not finish."""
+    jobs = active_jobs(sweep)
+    results, problems = [], []
+    for entry in sweep.entries:
+        status = status_of(sweep, entry, jobs)
+        excuse = ": ".join(filter(None, [status.state, status.reason]))
+        found = _results(sweep, entry, excuse)
+        results += found
+        if status.state != "finished":
+            problems.append(f"{entry.name}: {excuse} (see {sweep.log_file(entry)})")
+        elif any(result.status.startswith("missing") for result in found):
+            problems.append(f"{entry.name}: some of its stored files are missing or damaged")
+
+    if results:
+        write_report(sweep.folder, results, sweep.entries[-1].configs[0].plot)
+        print(f"table: {sweep.folder / TABLE}\nfigure: {sweep.folder / MAIN_FIGURE}")
+    (sweep.folder / UNFINISHED).unlink(missing_ok=True)
+    if problems:
+        listing = "\n".join(problems)
+        write_atomically(sweep.folder / UNFINISHED, listing + "\n")
+        raise UserError(f"{len(problems)} of {len(sweep.entries)} runs did not finish:\n{listing}")
+
+
+def _results(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
+    results = []
+    for config in sweep.configs(entry):
+        if config.train.evaluate:
+            vocabulary = config.problem().vocabulary
+            cells = generated_cells(config, vocabulary, Target.of(config), config.eval)
+            status = f"missing: the run is {excuse}"
+            results += stored_results(RunFolder(config.folder), config, cells, status)
+    return list(dict.fromkeys(results))

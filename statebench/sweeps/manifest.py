@@ -1,0 +1,86 @@
+"""manifest.json: a sweep's runs with their whole configs, so that later edits cannot reach them."""
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.errors import UserError
+from statebench.files import write_atomically
+from statebench.runs import check_format_version
+from statebench.schema import from_data, to_data
+from statebench.settings import RunConfig
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run. It has several configs only if the sweep is also over how it is evaluated."""
+
+    name: str
+    configs: tuple[RunConfig, ...]
+    #: The Slurm task that it was last given to, as JOB_INDEX.
+    job: str | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    #: Only ever appended to, because queued tasks know their runs by position.
+    entries: tuple[Entry, ...] = ()
+
+    @classmethod
+    def read(cls, folder: Path) -> "Sweep":
+        path = cls(folder).manifest_file
+        if not path.is_file():
+            raise UserError(f"{folder} is not a sweep: it has no {path.name}")
+        try:
+            data = json.loads(path.read_bytes())
+            check_format_version(data["format_version"], FORMAT_VERSION, path)
+            return cls(folder, tuple(from_data(Entry, entry) for entry in data["runs"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged: {error}") from None
+
+    def write(self) -> None:
+        data = {"format_version": FORMAT_VERSION, "runs": to_data(self.entries)}
+        write_atomically(self.manifest_file, json.dumps(data, indent=1))
+
+    def including(self, configs: Sequence[RunConfig]) -> "Sweep":
+        """With new runs appended, and known ones given their latest configs."""
+        by_name = defaultdict(list)
+        for config in configs:
+            by_name[config.name].append(config)
+        entries = {entry.name: entry for entry in self.entries}
+        for name, same_run in by_name.items():
+            job = entries[name].job if name in entries else None
+            entries[name] = Entry(name, tuple(same_run), job)
+        return Sweep(self.folder, tuple(entries.values()))
+
+    def with_jobs(self, jobs: dict[int, str | None]) -> "Sweep":
+        entries = (
+            dataclasses.replace(entry, job=jobs.get(index, entry.job))
+            for index, entry in enumerate(self.entries)
+        )
+        return Sweep(self.folder, tuple(entries))
+
+    def configs(self, entry: Entry) -> list[RunConfig]:
+        """The entry's configs, placed in this folder, wherever it is by now."""
+        run_dir = str(self.run_folder(entry))
+        return [dataclasses.replace(config, run_dir=run_dir) for config in entry.configs]
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.folder / "manifest.json"
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
+    def run_folder(self, entry: Entry) -> Path:
+        return self.folder / "runs" / entry.name
+
+    def log_file(self, entry: Entry) -> Path:
+        return self.logs / f"{entry.job or entry.name}.log"
