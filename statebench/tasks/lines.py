@@ -28,7 +28,7 @@ Lines = NDArray[np.int32]
 
 # The assignments' kinds come first. HARD + k is a look-alike of an assignment of kind k.
 QUERY, EASY, MEDIUM, HARD = range(len(STATEMENTS), len(STATEMENTS) + 4)
-LINE_KINDS = HARD + len(STATEMENTS)
+LINE_NAMES = (*STATEMENTS, "query", "easy", "medium", *(f"hard {name}" for name in STATEMENTS))
 
 
 class Filler(NamedTuple):

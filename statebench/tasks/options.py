@@ -51,6 +51,11 @@ def wrong_options(
     return wrong
 
 
+def is_even(items: Sequence[int]) -> bool:
+    """Whether an even number of swaps sorts `items`."""
+    return sum(one > other for one, other in itertools.combinations(items, 2)) % 2 == 0
+
+
 def _candidates(
     task: Task, level: str, program: Program, answer: Option, stream: Stream
 ) -> Iterator[Option]:
@@ -58,6 +63,8 @@ def _candidates(
     variables = range(len(answer))
     if task.options == "exchangeable":
         movable = [variable for variable in variables if variable != program[-1, TARGET]]
+        # Even shuffles first: the length alone can tell the answer's parity (docs/shortcuts.md).
+        yield from (_shuffle(answer, movable, stream, even=True) for _ in range(_ATTEMPTS))
         yield from (_shuffle(answer, movable, stream) for _ in range(_ATTEMPTS))
     elif level == "general":
         yield from _matched_rearrangements(program, answer, task.values, stream)
@@ -70,8 +77,10 @@ def _candidates(
         yield _replace(answer, range(task.values), stream)
 
 
-def _shuffle(answer: Option, movable: Sequence[int], stream: Stream) -> Option:
-    order = sample(stream, len(movable), len(movable))
+def _shuffle(answer: Option, movable: Sequence[int], stream: Stream, even: bool = False) -> Option:
+    order = sample(stream, len(movable), len(movable)).tolist()
+    if even and not is_even(order):
+        order[0], order[1] = order[1], order[0]
     return _move(answer, movable, [movable[i] for i in order])
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from statebench.tasks.compiled import compiled
 from statebench.tasks.formats import Format
-from statebench.tasks.lines import HARD, LINE_KINDS, QUERY, Lines
+from statebench.tasks.lines import HARD, LINE_NAMES, QUERY, Lines
 from statebench.tasks.programs import KIND, OPERAND, STATEMENTS, TARGET
 from statebench.tasks.text import split_tokens
 from statebench.tasks.vocabulary import Vocabulary
@@ -18,7 +18,6 @@ Tokens = NDArray[np.int32]
 # In a compiled template a token id stands for itself, and these stand for what the line supplies.
 _TARGET, _SOURCE, _VALUE, _NUMBER = -1, -2, -3, -4
 _BLANKS = {"{target}": _TARGET, "{source}": _SOURCE, "{value}": _VALUE, "{number}": _NUMBER}
-_TEMPLATE_KEYS = (*STATEMENTS, "query", "easy", "medium")
 
 
 class Phrasebook(NamedTuple):
@@ -37,8 +36,8 @@ def make_phrasebook(
 ) -> Phrasebook:
     """Look up the query and the given kinds of line. Refuses what cannot be said."""
     words = {kind: _template_tokens(format, kind, values) for kind in (*kinds, QUERY)}
-    templates = np.zeros((LINE_KINDS, max(map(len, words.values()))), np.int32)
-    widths = np.zeros(LINE_KINDS, np.int64)
+    templates = np.zeros((len(LINE_NAMES), max(map(len, words.values()))), np.int32)
+    widths = np.zeros(len(LINE_NAMES), np.int64)
     for kind, tokens in words.items():
         widths[kind] = len(tokens)
         templates[kind, : len(tokens)] = [
@@ -59,7 +58,7 @@ def _template_tokens(format: Format, kind: int, values: int) -> list[str]:
     if kind >= HARD:
         template = format.look_alike(STATEMENTS[kind - HARD])
     else:
-        template = format.template(_TEMPLATE_KEYS[kind])
+        template = format.template(LINE_NAMES[kind])
     return split_tokens(template.replace("{modulus}", str(values)))
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sympy.combinatorics import Permutation
 
 from statebench.tasks import LEVELS
 from statebench.tasks.interpreter import run
@@ -120,10 +121,13 @@ def test_two_values_and_three_variables_still_give_five_options():
 
 
 @given(st.sampled_from(["r_trivial", "aperiodic", "general"]), indices, lengths)
-def test_exchangeable_options_keep_the_last_written_variable(level, index, length):
+def test_exchangeable_options_are_even_and_keep_the_last_written_variable(level, index, length):
     program, right, wrong = draw(load_task("strict"), level, index, length)
     assert all(is_shuffle(option, right) for option in wrong)
     assert all(program[-1].target not in moved(option, right) for option in wrong)
+    values = list(right.values())[:-1]
+    for option in wrong:
+        assert Permutation([values.index(value) for value in list(option.values())[:-1]]).is_even
 
 
 def test_the_right_option_is_in_each_place_equally_often():

@@ -1,0 +1,98 @@
+"""Time the compiled generator against plain Python, and check that it scales linearly.
+
+python benchmarks/generator.py
+"""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from random import Random
+
+from statebench.config import compose
+from statebench.schema import from_data
+from statebench.tasks import (
+    LEVELS,
+    Format,
+    Problem,
+    Task,
+    build_vocabulary,
+    make_example,
+    reference,
+    training_batch,
+)
+
+TASKS = ("small", "paper", "strict")
+PROGRAMS, LENGTH = 64, 256
+LONG_LENGTHS = (64_000, 640_000)
+REPEATS = 7
+
+
+def load_problem(task_name: str, level: str) -> Problem:
+    config = compose("export", [f"task={task_name}"])  # no filler, like the reference
+    task = from_data(Task, config["task"])
+    format = Format.from_mapping(config["format"])
+    return Problem(task, level, format, build_vocabulary(format, task))
+
+
+def compiled_batch(problem: Problem) -> None:
+    training_batch(problem, seed=0, split="train", step=0, indices=range(PROGRAMS), length=LENGTH)
+
+
+def plain_batch(problem: Problem) -> None:
+    """Less work than the compiled path does, since it keeps no labels."""
+    task, format, rng = problem.task, problem.format, Random(0)
+    for _ in range(PROGRAMS):
+        source = reference.source_program(task, format, LENGTH, rng)
+        program = reference.at_level(source, task, problem.level, rng)
+        problem.vocabulary.encode(reference.write(program, format, task.values))
+
+
+def best_seconds(work: Callable[[], object]) -> float:
+    work()  # compiles, or loads the cache
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    """Numba and NumPy both report their arrays to tracemalloc."""
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def report_speed() -> None:
+    print(f"Generating and tokenising {PROGRAMS} programs of length {LENGTH}\n")
+    print("| task | level | compiled, ms | plain Python, ms | ratio |\n|---|---|---|---|---|")
+    for task in TASKS:
+        for level in LEVELS:
+            problem = load_problem(task, level)
+            fast = best_seconds(partial(compiled_batch, problem))
+            slow = best_seconds(partial(plain_batch, problem))
+            print(f"| {task} | {level} | {fast * 1e3:.2f} | {slow * 1e3:.0f} | {slow / fast:.0f} |")
+
+
+def report_scaling() -> None:
+    print("\nOne example of task=small, with its options\n")
+    print("| level | length | ms | ns per assignment | peak MB | bytes per assignment |")
+    print("|---|---|---|---|---|---|")
+    for level in ("soluble", "general"):
+        problem = load_problem("small", level)
+        for length in LONG_LENGTHS:
+            work = partial(make_example, problem, seed=0, split="test", index=0, length=length)
+            seconds, size = best_seconds(work), peak_bytes(work)
+            print(
+                f"| {level} | {length:,} | {seconds * 1e3:.1f} | {seconds / length * 1e9:.0f} "
+                f"| {size / 1e6:.1f} | {size / length:.0f} |"
+            )
+
+
+if __name__ == "__main__":
+    report_speed()
+    report_scaling()

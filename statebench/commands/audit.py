@@ -1,0 +1,123 @@
+"""`statebench audit`: score the solvers that do not track state."""
+
+import csv
+import io
+import itertools
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from statebench.analysis.audit import Finding, audit, best
+from statebench.commands._shared import check_output_file, columns
+from statebench.config import compose, expand, only
+from statebench.files import write_atomically
+from statebench.schema import differences, from_data, require, to_data
+from statebench.tasks import LEVELS, Task
+from statebench.tasks.task import check_choice, check_length
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class AuditConfig:
+    task: Task
+    level: str | None
+    lengths: tuple[int, ...]
+    samples: int
+    seed: int
+    out: str | None
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        require(bool(self.lengths), "lengths", "one length or more", self.lengths)
+        require(self.samples > 0, "samples", "positive", self.samples)
+        for length in self.lengths:
+            check_length(length)
+        if self.level is not None:
+            check_choice("level", self.level, LEVELS)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One task, level, number of variables and length."""
+
+    config: AuditConfig
+    variant: str  # how the task departs from the file of its name
+    level: str
+    variables: int
+    length: int
+
+    def findings(self) -> list[Finding]:
+        task = replace(self.config.task, variables=(self.variables,))
+        return audit(
+            task, self.level, self.length, samples=self.config.samples, seed=self.config.seed
+        )
+
+    def labels(self) -> dict[str, object]:
+        return {
+            "task": self.config.task.name,
+            "variant": self.variant,
+            "seed": self.config.seed,
+            "level": self.level,
+            "variables": self.variables,
+            "length": self.length,
+        }
+
+
+Results = list[tuple[Cell, list[Finding]]]
+
+
+def main(arguments: list[str]) -> None:
+    cells = [cell for overrides in expand(arguments) for cell in _cells(overrides)]
+    out = cells[0].config.out
+    if out is not None:
+        check_output_file(Path(out), cells[0].config.overwrite)
+    results = [(cell, cell.findings()) for cell in tqdm(cells, leave=False, disable=None)]
+    if out is not None:
+        write_atomically(Path(out), _csv(results))
+    print(_summary(results))
+
+
+def _cells(overrides: list[str]) -> list[Cell]:
+    config = from_data(AuditConfig, compose("audit", overrides))
+    preset = compose("audit", [f"task={config.task.name}", *only(overrides, "config_dir")])
+    variant = differences({"task": to_data(config.task)}, {"task": preset["task"]})
+    levels = LEVELS if config.level is None else (config.level,)
+    grid = itertools.product(levels, sorted(set(config.task.variables)), config.lengths)
+    return [Cell(config, " ".join(variant), *point) for point in grid]
+
+
+def _summary(results: Results) -> str:
+    rows: list[list[object]] = [
+        [*results[0][0].labels(), "n", "best choice", "best exact", "consensus choice"]
+    ]
+    for cell, findings in results:
+        winners = [best(findings, metric) for metric in ("choice", "exact")]
+        consensus = next(finding for finding in findings if finding.solver == "consensus")
+        scores = [f"{_score(winner)} {winner.solver}" for winner in winners]
+        rows.append([*cell.labels().values(), consensus.n, *scores, _score(consensus)])
+    return columns(rows)
+
+
+def _score(finding: Finding) -> str:
+    return f"{finding.value:.2f} [{finding.ci_low:.2f}, {finding.ci_high:.2f}]"
+
+
+def _csv(results: Results) -> str:
+    rows = [
+        {"format_version": FORMAT_VERSION, **cell.labels(), **vars(finding)}
+        for cell, findings in results
+        for finding in findings
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows(map(_csv_cell, row.values()) for row in rows)
+    return text.getvalue()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str) and value and not value[0].isalnum():
+        return f"'{value}"  # a spreadsheet could take a task's name for a formula
+    return round(value, 4) if isinstance(value, float) else value

@@ -1,0 +1,81 @@
+"""`statebench certify`: compute which algebraic class each level is in."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from statebench.analysis.certify import swap_group, transition_monoid
+from statebench.analysis.monoids import Monoid
+from statebench.commands._shared import columns
+from statebench.config import compose
+from statebench.schema import from_data, require
+from statebench.tasks import LEVELS, Task
+
+MAX_GROUP_VARIABLES = 32
+
+
+@dataclass(frozen=True)
+class Instance:
+    variables: int
+    values: int
+
+    def __post_init__(self) -> None:
+        require(self.variables >= 2, "monoid.variables", "at least 2", self.variables)
+        fewest = 3 if self.variables == 2 else 2  # a task needs five different answers
+        require(self.values >= fewest, "monoid.values", f"at least {fewest}", self.values)
+
+
+@dataclass(frozen=True)
+class CertifyConfig:
+    task: Task
+    monoid: Instance
+    group_variables: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        is_valid = all(2 <= count <= MAX_GROUP_VARIABLES for count in self.group_variables)
+        rule = f"counts from 2 to {MAX_GROUP_VARIABLES}"
+        require(is_valid, "group_variables", rule, self.group_variables)
+
+
+def main(arguments: list[str]) -> None:
+    config = from_data(CertifyConfig, compose("certify", arguments))
+    print(_monoid_report(config.task, config.monoid), _group_report(config), sep="\n\n")
+
+
+def _monoid_report(task: Task, instance: Instance) -> str:
+    task = replace(task, variables=(instance.variables,), values=instance.values)
+    monoids = {level: transition_monoid(task, level) for level in LEVELS}
+    note = ""
+    if task.rewrites == "restate":
+        promised = transition_monoid(task, "r_trivial", one_program=True)
+        monoids = {"r_trivial, with the promise": promised} | monoids
+        note = (
+            "\n\nThe promise is that a variable is only ever restated, as within any one program."
+            "\nThe row without it pools the statements of many programs."
+        )
+    header = ("level", "size", "R-trivial", "aperiodic", "solvable", "maximal subgroups")
+    rows = [(level, *_describe(monoid)) for level, monoid in monoids.items()]
+    title = f"Transition monoids: {instance.variables} variables and TMP, {instance.values} values"
+    return f"{title}\n\n{columns([header, *rows])}{note}"
+
+
+def _describe(monoid: Monoid) -> tuple[object, ...]:
+    subgroups = ", ".join(
+        f"{count} of order {group.order}" + ("" if group.is_solvable else " (not solvable)")
+        for group, count in Counter(monoid.maximal_subgroups).items()
+    )
+    classes = (monoid.is_r_trivial, monoid.is_aperiodic, monoid.is_solvable)
+    return (monoid.size, *map(_yes_or_no, classes), subgroups)
+
+
+def _group_report(config: CertifyConfig) -> str:
+    groups = {count: swap_group(config.task, count) for count in config.group_variables}
+    rows = [
+        (count, f"{group.order:,}", _yes_or_no(group.is_solvable))
+        for count, group in groups.items()
+    ]
+    table = columns([("variables", "order", "solvable"), *rows])
+    return f"The group that the swaps of general generate\n\n{table}"
+
+
+def _yes_or_no(holds: bool) -> str:
+    return "yes" if holds else "no"

@@ -1,0 +1,46 @@
+"""`statebench export`: problems as JSON Lines in the published schema."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.commands._shared import check_output_file
+from statebench.config import compose
+from statebench.data import make_row, write_rows
+from statebench.schema import from_data, require
+from statebench.tasks import Format, Problem, Task, build_vocabulary
+
+
+@dataclass(frozen=True)
+class ExportConfig:
+    level: str
+    task: Task
+    format: Format
+    length: int
+    samples: int
+    seed: int
+    split: str
+    out: str | None
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        require(self.samples > 0, "samples", "positive", self.samples)
+        is_parquet = str(self.out).endswith(".parquet")
+        require(not is_parquet, "out", "a JSON Lines file, such as rows.jsonl", self.out)
+
+
+def main(arguments: list[str]) -> None:
+    config = from_data(ExportConfig, compose("export", arguments))
+    vocabulary = build_vocabulary(config.format, config.task)
+    problem = Problem(config.task, config.level, config.format, vocabulary)
+    rows = (
+        make_row(problem, seed=config.seed, split=config.split, index=index, length=config.length)
+        for index in range(config.samples)
+    )
+    if config.out is None:
+        for row in rows:
+            print(json.dumps(row))
+    else:
+        check_output_file(Path(config.out), config.overwrite)
+        write_rows(Path(config.out), rows)
+        print(f"wrote {config.samples} rows to {config.out}")

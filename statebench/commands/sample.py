@@ -1,0 +1,62 @@
+"""`statebench sample`: one source program at all four levels, side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statebench.commands._shared import columns
+from statebench.config import compose
+from statebench.schema import from_data
+from statebench.tasks import LEVELS, Format, Problem, Task, TaskError, build_vocabulary
+from statebench.tasks.lines import prompt_lines, query_lines
+from statebench.tasks.questions import make_question
+from statebench.tasks.rendering import render
+
+
+@dataclass(frozen=True)
+class SampleConfig:
+    task: Task
+    format: Format
+    length: int
+    seed: int
+    split: str
+    index: int
+
+
+def main(arguments: list[str]) -> None:
+    config = from_data(SampleConfig, compose("sample", arguments))
+    vocabulary = build_vocabulary(config.format, config.task)
+    listings, refusals = [], []
+    for level in LEVELS:
+        try:
+            problem = Problem(config.task, level, config.format, vocabulary)
+        except TaskError as refusal:
+            refusals.append(refusal)
+        else:
+            listings.append([level, "", *_listing(problem, config)])
+    if not listings:
+        raise refusals[0]
+    print(columns(list(zip(*listings, strict=True))))
+    for reason in refusals:
+        print(f"\n{reason}")
+
+
+def _listing(problem: Problem, config: SampleConfig) -> list[str]:
+    """The prompt, a gap and the query, with one string a line."""
+    task = problem.task
+    question = make_question(
+        task,
+        problem.level,
+        seed=config.seed,
+        split=config.split,
+        index=config.index,
+        length=config.length,
+    )
+    prompt, _ = prompt_lines(
+        question.program, question.variables, task.values, problem.filler, question.key
+    )
+    texts = [
+        " ".join(problem.vocabulary.decode(render(line[None], problem.phrasebook)).split())
+        for line in np.concatenate([prompt, query_lines(question.answer)])
+    ]
+    return [*texts[: len(prompt)], "", *texts[len(prompt) :]]

@@ -1,0 +1,103 @@
+"""The fields of a row that scoring needs, checked."""
+
+import reprlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from statebench.errors import UserError
+from statebench.tasks.task import MAX_VALUES, OPTION_COUNT
+
+FORMAT_VERSION = 1
+NO_FILLER = "none"
+PUBLISHED_LEVELS = {
+    "r_trivial": "r-trivial",
+    "aperiodic": "aperiodic",
+    "soluble": "solvable",
+    "general": "periodic",
+}
+_OUR_LEVELS = {published: ours for ours, published in PUBLISHED_LEVELS.items()}
+
+
+@dataclass(frozen=True)
+class Row:
+    program: str  # the prefix without its instruction
+    choices: tuple[str, ...]
+    correct_choice: int
+    level: str
+    formatter: str
+    variables: int
+    values: int
+    length: int
+    filler_share: float
+    filler_difficulty: str
+
+
+def check_row(record: Mapping[str, Any]) -> Row:
+    """Fields that are not needed, known or not, are left alone."""
+    if record.get("format_version") not in (None, FORMAT_VERSION):
+        raise UserError(
+            f"format_version is {reprlib.repr(record['format_version'])}, and this version of "
+            f"statebench reads {FORMAT_VERSION}"
+        )
+    _, blank_line, program = _text(record, "prefix").partition("\n\n")
+    if not blank_line:
+        raise UserError("prefix must be an instruction, a blank line, and then the program")
+
+    choices = _choices(record)
+    correct_choice = _whole(record, "correct_choice_index", 0, OPTION_COUNT - 1)
+    if _text(record, "completion").split() != choices[correct_choice].split():
+        raise UserError(f"completion differs from choices[{correct_choice}], the correct choice")
+
+    complexity = _text(record, "complexity")
+    if complexity not in _OUR_LEVELS:
+        raise _refusal("complexity", f"one of {', '.join(_OUR_LEVELS)}", complexity)
+
+    share = record.get("filler_proportion") or 0
+    if type(share) not in (int, float) or not 0 <= share < 1:
+        raise _refusal("filler_proportion", "at least 0 and below 1", share)
+    names_filler = share > 0 and record.get("filler_distraction")
+    return Row(
+        program=program,
+        choices=choices,
+        correct_choice=correct_choice,
+        level=_OUR_LEVELS[complexity],
+        formatter=_text(record, "formatter"),
+        variables=_whole(record, "num_variables", 1),
+        values=_whole(record, "num_values", 2, MAX_VALUES),
+        length=_whole(record, "num_extra_assignments", 0),
+        filler_share=float(share),
+        filler_difficulty=_text(record, "filler_distraction") if names_filler else NO_FILLER,
+    )
+
+
+def _field(record: Mapping[str, Any], key: str) -> Any:
+    if record.get(key) is None:
+        raise UserError(f"{key} is missing")
+    return record[key]
+
+
+def _text(record: Mapping[str, Any], key: str) -> str:
+    value = _field(record, key)
+    if not isinstance(value, str):
+        raise _refusal(key, "a string", value)
+    return value.replace("\r\n", "\n")
+
+
+def _whole(record: Mapping[str, Any], key: str, lowest: int, highest: int = 10**9) -> int:
+    value = _field(record, key)
+    # Data frames write a whole number as 4.0 once its column has had a gap.
+    if type(value) not in (int, float) or not lowest <= value <= highest or value % 1:
+        raise _refusal(key, f"a whole number from {lowest} to {highest:,}", value)
+    return int(value)
+
+
+def _choices(record: Mapping[str, Any]) -> tuple[str, ...]:
+    choices = _field(record, "choices")
+    if not isinstance(choices, list) or [type(each) for each in choices] != [str] * OPTION_COUNT:
+        raise _refusal("choices", f"a list of {OPTION_COUNT} strings", choices)
+    return tuple(choices)
+
+
+def _refusal(key: str, rule: str, value: object) -> UserError:
+    return UserError(f"{key} must be {rule}, not {reprlib.repr(value)}")
