@@ -66,7 +66,8 @@ class GatedDeltaNet(Mixer):
         self.beta_max = beta_max
         self.backend = backend
 
-        channels = heads * (2 * key_width + value_width)
+        self.qkv_sizes = [heads * key_width, heads * key_width, heads * value_width]
+        channels = sum(self.qkv_sizes)
         self.qkv = nn.Linear(width, channels, bias=False)
         self.conv_weight = nn.Parameter(torch.empty(conv_size, channels))
         nn.init.uniform_(self.conv_weight, -(conv_size**-0.5), conv_size**-0.5)  # as nn.Conv1d
@@ -113,8 +114,7 @@ class GatedDeltaNet(Mixer):
         history, memory = state or (qkv.new_zeros(batch, kept, channels), None)
 
         mixed = causal_conv_silu(qkv, history, self.conv_weight)
-        sizes = [self.heads * width for width in (self.key_width, self.key_width, self.value_width)]
-        q, k, v = (part.unflatten(-1, (self.heads, -1)) for part in mixed.split(sizes, dim=-1))
+        q, k, v = (part.unflatten(-1, (self.heads, -1)) for part in mixed.split(self.qkv_sizes, -1))
         g, beta = self.gates(x)
         read, memory = gated_delta_rule(
             q,

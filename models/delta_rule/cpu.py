@@ -30,7 +30,8 @@ def delta_rule(
         state = F.pad(state, (0, extra_values, 0, extra_keys))
     inputs = (dense(q), dense(k), dense(v), g, beta, state)
     training = torch.is_grad_enabled() and any(x.requires_grad for x in inputs)
-    output, state = _DeltaRule.apply(*inputs, float(scale), bool(normalize), training)
+    options = (float(scale), bool(normalize), training)
+    output, state = _DeltaRule.apply(*inputs, *options)  # type: ignore[no-untyped-call]
     if extra_keys or extra_values:
         return output[..., :value_width].contiguous(), state[
             ..., :key_width, :value_width
@@ -86,7 +87,7 @@ class _DeltaRule(torch.autograd.Function):
 
 def _to_strips(state: Tensor) -> Tensor:
     """A copy of [B, H, K, V] as [B, H, V / 16, K, 16], for a kernel to overwrite."""
-    strips = state.unflatten(-1, (-1, LANES)).transpose(2, 3)
+    strips: Tensor = state.unflatten(-1, (-1, LANES)).transpose(2, 3)
     return strips.clone(memory_format=torch.contiguous_format)
 
 

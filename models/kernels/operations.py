@@ -26,7 +26,7 @@ def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
         return plain_causal_conv_silu(x, history, weight)
     from statebench.models.kernels.fused_conv import CausalConvSilu
 
-    y: Tensor = CausalConvSilu.apply(x, history, weight)
+    y: Tensor = CausalConvSilu.apply(x, history, weight)  # type: ignore[no-untyped-call]
     return y
 
 
@@ -46,7 +46,7 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float, gate: Tensor | None = No
         return plain_rms_norm(x, weight, epsilon, gate)
     from statebench.models.kernels.fused_norm import RmsNorm
 
-    y: Tensor = RmsNorm.apply(x, weight, epsilon, gate)
+    y: Tensor = RmsNorm.apply(x, weight, epsilon, gate)  # type: ignore[no-untyped-call]
     return y
 
 
@@ -66,7 +66,7 @@ def swiglu(x: Tensor) -> Tensor:
         return plain_swiglu(x)
     from statebench.models.kernels.fused_swiglu import Swiglu
 
-    y: Tensor = Swiglu.apply(x)
+    y: Tensor = Swiglu.apply(x)  # type: ignore[no-untyped-call]
     return y
 
 

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from delta_rule_trials import TRIALS
@@ -51,6 +52,17 @@ def layer_errors():
     return dict(zip(names, map(relative_error, *results.values()), strict=True))
 
 
+def errors_against_the_library_layer():
+    sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+    from fla_layer import fla_layer_of
+
+    torch.manual_seed(0)
+    ours = GatedDeltaNet(16, heads=2, key_width=16, value_width=32, beta_max=2, decay_init=None)
+    torch.nn.init.normal_(ours.norm_weight)
+    x = torch.randn(1, 9, 16)
+    return {"output": relative_error(ours(x)[0], fla_layer_of(ours)(x)[0])}
+
+
 if __name__ == "__main__":
     interpret_triton()
     # The interpreter is slow, so only the layer has several heads and sequences.
@@ -59,6 +71,7 @@ if __name__ == "__main__":
         for name, trial in TRIALS.items()
     }
     errors["layer"] = layer_errors()
+    errors["library layer"] = errors_against_the_library_layer()
     errors["float16"] = trial_errors(
         "fla", replace(TRIALS["length 65"], batch=1, heads=1), dtype=torch.float16
     )

@@ -20,7 +20,7 @@ def test_both_triton_kernels_match_the_reference_under_the_interpreter():
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     errors = json.loads(done.stdout.splitlines()[-1])
-    assert set(errors) == {*TRIALS, "layer", "float16"}
+    assert set(errors) == {*TRIALS, "layer", "library layer", "float16"}
     too_large = {
         (trial, name): error
         for trial, by_name in errors.items()
