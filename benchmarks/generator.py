@@ -49,12 +49,13 @@ def plain_batch(problem: Problem) -> None:
 
 
 def best_seconds(work: Callable[[], object]) -> float:
+    """Processor time, which other programs on the machine disturb less than the clock's."""
     work()  # compiles, or loads the cache
     times = []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

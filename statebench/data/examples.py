@@ -115,7 +115,10 @@ def _check_program(
                 f"but the program gives {_as_written(right, row, format)}"
             )
 
-    length = sum(line.kind in ASSIGNMENTS for line in prompt) - len(state)
+    assignments = sum(line.kind in ASSIGNMENTS for line in prompt)
+    if assignments < len(prompt) and row.filler_share == 0:
+        raise UserError("prefix has filler lines, but filler_proportion is 0 or missing")
+    length = assignments - len(state)
     if (len(variables), length) != (row.variables, row.length):
         raise UserError(
             f"num_variables is {row.variables} and num_extra_assignments {row.length}, "

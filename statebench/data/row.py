@@ -35,11 +35,10 @@ class Row:
 
 def check_row(record: Mapping[str, Any]) -> Row:
     """Fields that are not needed, known or not, are left alone."""
-    if record.get("format_version") not in (None, FORMAT_VERSION):
-        raise UserError(
-            f"format_version is {reprlib.repr(record['format_version'])}, and this version of "
-            f"statebench reads {FORMAT_VERSION}"
-        )
+    if record.get("format_version") is not None:  # published rows have none
+        version = _whole(record, "format_version", 1)
+        if version > FORMAT_VERSION:
+            raise UserError(f"format_version is {version}: upgrade statebench to read this row")
     _, blank_line, program = _text(record, "prefix").partition("\n\n")
     if not blank_line:
         raise UserError("prefix must be an instruction, a blank line, and then the program")
