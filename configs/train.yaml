@@ -8,7 +8,8 @@ defaults:
   - level: general   # r_trivial, aperiodic, soluble, general
   - task: small      # small, paper, strict
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
-  - optional recipe: ${scale}/${model}
+  - optional recipe/model: ${scale}_${model}
+  - optional recipe/level: ${scale}_${level}
   - experiment: null
 
 seed: 0

@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
-from torch.nn.attention.bias import causal_lower_right
 
 from statebench.models.layers import RMSNorm
 from statebench.models.mixer import Mixer
@@ -18,7 +17,7 @@ from statebench.models.mixer import Mixer
 PAGE_TOKENS = 8192
 # Up to this many queries read the pages where they lie; for more, joining them first is faster.
 FEW_QUERIES = 96
-# Without a fused kernel for offset masks, queries go in blocks: a mask is never S by S.
+# Queries that follow a cache need a mask. They go in blocks, so that it is never S by S.
 QUERY_BLOCK = 256
 
 
@@ -112,9 +111,9 @@ def attend(queries: Tensor, cache: Cache) -> Tensor:
         return _attend_by_page(queries, cache)
     keys, values = _join(cache)
     outputs, end = [], total - new
-    for block in queries.split(new if queries.is_cuda else QUERY_BLOCK, dim=2):
+    for block in queries.split(QUERY_BLOCK * (4 if queries.is_cuda else 1), dim=2):
         end += block.shape[2]
-        mask = causal_lower_right(block.shape[2], end)
+        mask = _hide_future(block.new_zeros(block.shape[2], end))
         outputs.append(
             F.scaled_dot_product_attention(block, keys[:, :, :end], values[:, :, :end], mask)
         )
@@ -123,21 +122,27 @@ def attend(queries: Tensor, cache: Cache) -> Tensor:
 
 def _attend_by_page(queries: Tensor, cache: Cache) -> Tensor:
     """Attend to each page alone, then weigh the pages by their shares of the softmax."""
-    new = queries.shape[2]
     queries = queries * queries.shape[-1] ** -0.5
     outputs, log_masses = [], []
     for page in cache:
         scores = queries @ page.keys.mT
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         if page is cache[-1]:  # the new tokens are never split between pages
-            future = torch.ones(new, new, dtype=torch.bool, device=scores.device).triu(1)
-            scores[..., -new:].masked_fill_(future, -torch.inf)
+            _hide_future(scores)
         weights = scores.softmax(dim=-1)
         outputs.append(weights.to(page.values.dtype) @ page.values)
         # The log of the softmax's denominator, without a second pass of exponentials.
         log_masses.append(scores.amax(-1, keepdim=True) - weights.amax(-1, keepdim=True).log())
     shares = torch.stack(log_masses).softmax(dim=0)
     return (shares * torch.stack(outputs)).sum(dim=0).to(queries.dtype)
+
+
+def _hide_future(scores: Tensor) -> Tensor:
+    """Mask, in place, `scores` [..., T, S] whose queries are the last T positions."""
+    new = scores.shape[-2]
+    future = torch.ones(new, new, dtype=torch.bool, device=scores.device).triu(1)
+    scores[..., -new:].masked_fill_(future, -torch.inf)
+    return scores
 
 
 def _length(cache: Cache | None) -> int:

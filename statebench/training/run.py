@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 
 import torch
 
+from statebench.errors import UserError
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.store import Result
@@ -12,6 +13,7 @@ from statebench.files import locked, make_writable_folder
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
 from statebench.settings import RunConfig, Target
+from statebench.tasks import TaskError
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.journal import open_journal
 from statebench.training.kernel_check import check_kernels
@@ -27,8 +29,11 @@ log = logging.getLogger(__name__)
 def check_run(config: RunConfig) -> None:
     """Raise now what would otherwise go wrong during the run. This writes nothing."""
     problem = config.problem()
-    for length in config.train.lengths:
-        problem.check_length(length)
+    try:
+        for length in config.train.lengths:
+            problem.check_length(length)
+    except TaskError as error:
+        raise UserError(f"train.lengths: {error}") from None
     if config.train.evaluate:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     with torch.device("meta"):
@@ -58,6 +63,10 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
 def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
     vocabulary = config.problem().vocabulary
     model = build_model(config.model, vocabulary, config.seed).to(world.device)
+    try:
+        model.backend_name()
+    except ValueError as error:  # a back end that was asked for and cannot run here
+        raise UserError(f"model.mixers: {error}") from None
     check_kernels(model, torch.bfloat16 if config.train.bf16 else torch.float32, world)
     facts = _describe(model, config, world)
     wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))

@@ -1,0 +1,10 @@
+# @package _global_
+# The published study: six models on four levels, at the published shape and recipe. Needs GPUs.
+defaults:
+  - override /scale: paper
+  - override /task: paper
+plot:
+  metric: choice
+grid:
+  - - model=transformer_rope,transformer_nope,gdn_pos,gdn_neg,hybrid_pos,hybrid_neg
+    - level=r_trivial,aperiodic,soluble,general

@@ -1,0 +1,11 @@
+# @package _global_
+# The published task, loss and score, with the tiny model and its recipe.
+defaults:
+  - study
+  - _self_
+  - override /task: paper
+train:
+  supervision: all
+plot:
+  metric: choice
+grid: [[]]

@@ -1,0 +1,58 @@
+import math
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from statebench.models import attention
+from statebench.models.attention import Attention, rotate
+
+
+@pytest.fixture
+def layer():
+    torch.manual_seed(0)
+    return Attention(16, heads=2, head_width=8, rope_base=100.0).requires_grad_(False)
+
+
+class LargestTensor(TorchDispatchMode):
+    size = 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        for tensor in result if isinstance(result, tuple | list) else [result]:
+            if isinstance(tensor, torch.Tensor):
+                self.size = max(self.size, tensor.numel())
+        return result
+
+
+def test_rope_is_right_at_position_400000_under_autocast():
+    x = torch.tensor([[1.0, 0.0] * 4])
+    with torch.autocast("cpu", torch.bfloat16):
+        turned = rotate(x, 400_000, 10_000.0, pairs=3)
+    angles = [400_000 * 10_000 ** (-pair / 3) for pair in range(3)] + [0.0]
+    expected = [part for angle in angles for part in (math.cos(angle), math.sin(angle))]
+    assert turned[0].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("sizes", [[700, 300], [130, 3, 500, 300, 60, 1, 6], 50])
+def test_pages_and_query_blocks_equal_the_whole(layer, sizes, monkeypatch):
+    monkeypatch.setattr(attention, "PAGE_TOKENS", 128)
+    x = 3 * torch.randn(2, 1000, 16)
+    cache, pieces = None, []
+    for segment in x.split(sizes, dim=1):
+        y, cache = layer(segment, cache)
+        pieces.append(y)
+    assert len(cache) > 1
+    torch.testing.assert_close(torch.cat(pieces, dim=1), layer(x)[0], atol=1e-5, rtol=1e-4)
+
+
+def test_no_tensor_is_length_by_length(layer):
+    x = torch.randn(1, 4096, 16)
+    with LargestTensor() as largest:
+        layer(x[:, 2048:], layer(x[:, :2048])[1])
+    assert 4096 * 16 <= largest.size <= 4096 * attention.QUERY_BLOCK
+
+
+def test_absorbing_attends_from_nowhere(layer, monkeypatch):
+    monkeypatch.setattr(attention, "attend", None)
+    assert layer.absorb(torch.randn(1, 9, 16))[0].keys.shape == (1, 2, 9, 8)

@@ -1,0 +1,56 @@
+"""Small runs for tests, in this process or in another."""
+
+import subprocess
+import sys
+import time
+
+from statebench.cli import main
+from statebench.config import key_of
+from statebench.runs import RunFolder
+
+QUICK = [
+    "device=cpu",
+    "train.steps=6",
+    "train.batch=64",
+    "train.lengths=[8,16]",
+    "train.log_every=1",
+    "train.validation_samples=0",
+    "train.evaluate=false",
+    "plot.slices=false",
+]
+QUICK_EVAL = ["eval.lengths=[8,32]", "eval.samples=6"]
+
+
+def quick(*overrides):
+    """The quick settings, except where `overrides` name the same key."""
+    given = set(map(key_of, overrides))
+    return [each for each in QUICK if key_of(each) not in given] + list(overrides)
+
+
+def train(folder, *overrides):
+    assert main(["train", *quick(f"run_dir={folder}", *overrides)]) == 0
+    return RunFolder(folder)
+
+
+def start(*arguments, launcher=(), **options):
+    command = [sys.executable, *launcher, "-m", "statebench", *arguments]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+
+
+def wait_for(condition, process=None, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()[0]
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files}
+
+
+def losses(folder):
+    return [(row["step"], row["loss"]) for row in folder.metrics()]
