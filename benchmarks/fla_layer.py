@@ -4,7 +4,8 @@ from typing import Any
 
 from fla.layers import GatedDeltaNet as FlaGatedDeltaNet
 
-from statebench.models.gated_deltanet import NORM_EPSILON, GatedDeltaNet
+from statebench.models.delta_mixer import NORM_EPSILON
+from statebench.models.gated_deltanet import GatedDeltaNet
 
 
 def fla_layer_of(ours: GatedDeltaNet) -> Any:

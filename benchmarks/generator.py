@@ -7,9 +7,12 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from random import Random
 
-from statebench.config import compose
+import torch
+
+from statebench.config import compose, run_config
 from statebench.schema import from_data
 from statebench.tasks import (
     LEVELS,
@@ -21,6 +24,10 @@ from statebench.tasks import (
     reference,
     training_batch,
 )
+from statebench.training.curriculum import Curriculum
+from statebench.training.trainer import Trainer
+from statebench.weights import build_model
+from statebench.world import World
 
 TASKS = ("small", "paper", "strict")
 PROGRAMS, LENGTH = 64, 256
@@ -79,6 +86,17 @@ def report_speed() -> None:
             print(f"| {task} | {level} | {fast * 1e3:.2f} | {slow * 1e3:.0f} | {slow / fast:.0f} |")
 
 
+def report_share_of_a_step() -> None:
+    print("\nMaking a batch, labels included, as a share of a default gdn_neg step\n")
+    print("| level | length | batch, ms | step, ms | share |\n|---|---|---|---|---|")
+    for level, length in product(("soluble", "general"), (8, LENGTH)):
+        config = run_config([f"level={level}", f"train.lengths=[{length}]"])
+        trainer = Trainer(config, build_model(config.model, config.problem().vocabulary), World())
+        batch = best_seconds(partial(trainer.loader.load, 1, Curriculum()))
+        step = best_seconds(trainer.step)
+        print(f"| {level} | {length} | {batch * 1e3:.2f} | {step * 1e3:.1f} | {batch / step:.1%} |")
+
+
 def report_scaling() -> None:
     print("\nOne example of task=small, with its options\n")
     print("| level | length | ms | ns per assignment | peak MB | bytes per assignment |")
@@ -95,5 +113,7 @@ def report_scaling() -> None:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)
     report_speed()
+    report_share_of_a_step()
     report_scaling()

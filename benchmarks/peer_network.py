@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import DynamicCache, Qwen3NextConfig
 from transformers.models.qwen3_next import modeling_qwen3_next as qwen
 
-from statebench.models import gated_deltanet, layers
+from statebench.models import delta_mixer, layers
 from statebench.models.backbone import Backbone
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.models.kernels.operations import plain_swiglu
@@ -56,7 +56,7 @@ class QwenMixer(Mixer):
             linear_key_head_dim=ours.key_width,
             linear_value_head_dim=ours.value_width,
             linear_conv_kernel_dim=len(ours.conv_weight),
-            rms_norm_eps=gated_deltanet.NORM_EPSILON,
+            rms_norm_eps=delta_mixer.NORM_EPSILON,
         )
         self.layer = qwen.Qwen3NextGatedDeltaNet(self.config, layer_idx=0)
         self.layer.load_state_dict(_qwen_weights(ours))

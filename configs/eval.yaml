@@ -2,7 +2,7 @@
 # python eval.py 'run=runs/*' out=figures/all
 #
 # level=, task=, format= and task.KEY= test a run on something else that its vocabulary can say.
-# Each takes a comma list.
+# They and the eval.* keys take comma lists: level=aperiodic,general eval.precision=bf16,fp32
 run: null       # a run folder, a pattern, or several with commas between them
 data: null      # score the rows of this file instead of generated programs
 out: null       # folder for results.csv and the figures; null: each run's own eval/
@@ -20,6 +20,8 @@ eval:
   attention_budget: 5e12    # most operations of full attention a length; null: no limit.
                             # eval.py starts from the run's own value.
   segment_tokens: 2048      # tokens read at a time
+  precision: null           # round the delta rule's state after every step: fp64, fp32, bf16 or
+                            # a number of mantissa bits; null: the ordinary fp32 kernels
 
 plot:
   metric: exact             # exact, variable, choice

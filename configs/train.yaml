@@ -16,12 +16,13 @@ seed: 0
 run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
 
 train:
-  steps: 2000
+  steps: 4000
   batch: 512                # per step and over all processes, in batch_unit
   batch_unit: assignments   # assignments (the opening ones too) or tokens
   supervision: state        # answer, all, written, state
   label_smoothing: 0.1
   z_loss: 0.0
+  penalty: 0.0              # final weight of the mixers' own penalties; it rises linearly from 0
 
   lengths: [8, 16, 32, 64, 128, 256]
   length_cap: 256           # longer training leaves the protocol, and shows in `variant`

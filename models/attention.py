@@ -11,7 +11,7 @@ from einops import rearrange
 from torch import Tensor, nn
 
 from statebench.models.layers import RMSNorm
-from statebench.models.mixer import Mixer
+from statebench.models.mixer import Mixer, check_sizes
 
 # A cache is kept in pages of at least this many tokens, so appending never copies all of it.
 PAGE_TOKENS = 8192
@@ -44,8 +44,7 @@ class Attention(Mixer):
         rope_share: float = 1.0,
     ) -> None:
         super().__init__()
-        if heads < 1 or head_width < 1:
-            raise ValueError(f"heads and head_width must be positive, not {heads}, {head_width}")
+        check_sizes(heads=heads, head_width=head_width)
         self.heads, self.head_width, self.rope_base = heads, head_width, rope_base
         self.rotated_pairs = int(rope_share * head_width) // 2
         if rope_base is not None:
@@ -83,10 +82,10 @@ class Attention(Mixer):
 
     def _place(self, norm: RMSNorm, x: Tensor, start: int) -> Tensor:
         """Split queries or keys into heads, normalise them and mark their positions."""
-        x = norm(rearrange(x, "b t (h k) -> b h t k", h=self.heads).contiguous())
+        heads: Tensor = norm(rearrange(x, "b t (h k) -> b h t k", h=self.heads).contiguous())
         if self.rope_base is None:
-            return x
-        return rotate(x, start, self.rope_base, self.rotated_pairs)
+            return heads
+        return rotate(heads, start, self.rope_base, self.rotated_pairs)
 
 
 def rotate(x: Tensor, start: int, base: float, pairs: int) -> Tensor:

@@ -16,6 +16,10 @@ class Mixer(nn.Module):
 
     #: Whether each token reads every earlier one, so that the cost grows with length squared.
     quadratic = False
+    #: A mixer may leave a cost [batch, time] here in `forward`, which `train.penalty` weighs.
+    penalty: Tensor | None = None
+    #: The share of training that is done, for a mixer with a schedule. It is 1 in a loaded model.
+    progress = 1.0
 
     def forward(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         """Map `x` [batch, time, width] to an output of that shape, and the state after it."""
@@ -32,3 +36,9 @@ class Mixer(nn.Module):
     def backend_name(self, device: torch.device) -> str | None:
         """The kernel that trains this mixer on `device`, for the log; None if there is only one."""
         return None
+
+
+def check_sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        if not isinstance(size, int) or size < 1:
+            raise ValueError(f"{name} must be a positive integer, not {size!r}")

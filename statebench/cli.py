@@ -22,6 +22,9 @@ COMMANDS = {
     "sample": "print one program at all four levels",
     "export": "write problems as JSON Lines",
     "certify": "compute each level's algebraic class",
+    "inspect": "draw what a recurrent model does, and where it first errs",
+    "construct": "write weights set by formula that solve a level",
+    "two_cycle": "search for parity that rounding makes possible",
     "audit": "score solvers that do not track state",
 }
 
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)\n")
-        print("\n".join(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items()))
+        print("\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items()))
         return 0
     if command == "--version":
         print(__version__)

@@ -98,7 +98,7 @@ def _clear_errors(name: str) -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             known: Any = OmegaConf.to_container(hydra_compose(name))
-            close = difflib.get_close_matches(unknown[1], [*flatten(known), *known])
+            close = difflib.get_close_matches(unknown[1], flatten(known) | known)
             hint = f"; did you mean {' or '.join(close)}?" if close else ""
             raise UserError(f"unknown key {unknown[1]}{hint}") from None
         raise UserError(" ".join(f"{error} {error.__cause__ or ''}".split())) from None

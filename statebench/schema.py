@@ -20,8 +20,8 @@ def from_data(kind: type[T], data: Any, key: str = "") -> T:
     if not isinstance(data, Mapping):
         raise UserError(f"{key or 'the config'} must be a mapping, not {data!r}")
     try:
-        if hasattr(kind, "from_mapping"):
-            built: T = kind.from_mapping(dict(data))
+        if own_reader := getattr(kind, "from_mapping", None):
+            built: T = own_reader(dict(data))
             return built
         return kind(**_arguments(kind, data, f"{key}." if key else ""))
     except ValueError as error:

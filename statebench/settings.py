@@ -5,6 +5,7 @@ configs then still open, and run folders keep their names.
 """
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -16,20 +17,21 @@ from statebench.tasks import Format, Problem, Task, build_vocabulary
 
 #: The longest programs that StateBench lets a model train on.
 LENGTH_CAP = 256
+MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
 
 Supervision = Literal["answer", "all", "written", "state"]
 Metric = Literal["exact", "variable", "choice"]
 
 
 def _require_each(config: object, prefix: str, names: str, rule: str) -> None:
-    holds = {
+    holds: dict[str, Callable[[float], bool]] = {
         "positive": lambda value: value > 0,
         "at least 0": lambda value: value >= 0,
         "between 0 and 1": lambda value: 0 <= value <= 1,
-    }[rule]
+    }
     for name in names.split():
         value = getattr(config, name)
-        require(value is None or holds(value), prefix + name, rule, value)
+        require(value is None or holds[rule](value), prefix + name, rule, value)
 
 
 def _require_rising(key: str, lengths: tuple[int, ...]) -> None:
@@ -72,10 +74,14 @@ class TrainConfig:
     prefetch: bool
     recompute: bool
 
+    penalty: float = 0.0
+
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
         _require_each(self, "train.", "log_every validate_every checkpoint_every", "positive")
-        _require_each(self, "train.", "weight_decay z_loss validation_samples", "at least 0")
+        _require_each(
+            self, "train.", "weight_decay z_loss penalty validation_samples", "at least 0"
+        )
         fractions = "label_smoothing promote_at review warmup decay"
         _require_each(self, "train.", fractions, "between 0 and 1")
         require(all(0 <= beta < 1 for beta in self.betas), "train.betas", "in [0, 1)", self.betas)
@@ -105,6 +111,7 @@ class EvalConfig:
     filler_difficulty: str
     attention_budget: float | None
     segment_tokens: int
+    precision: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lengths", tuple(sorted(set(self.lengths))))
@@ -112,6 +119,15 @@ class EvalConfig:
         _require_each(self, "eval.", "samples assignments segment_tokens", "positive")
         _require_each(self, "eval.", "seed attention_budget", "at least 0")
         require(bool(self.filler_shares), "eval.filler_shares", "one share or more", [])
+        if self.precision not in (None, *MANTISSA_BITS, *map(str, range(1, 53))):
+            rule = f"{', '.join(MANTISSA_BITS)} or a number of mantissa bits from 1 to 52"
+            raise UserError(f"eval.precision must be {rule}, not {self.precision!r}")
+
+    @property
+    def mantissa_bits(self) -> int | None:
+        if self.precision is None:
+            return None
+        return MANTISSA_BITS.get(self.precision) or int(self.precision)
 
     def samples_at(self, length: int) -> int:
         return self.samples or min(max(self.assignments // length, 32), 256)
@@ -149,10 +165,16 @@ class RunConfig:
     run_dir: str | None
     #: How this run departs from its model's defaults, as overrides. It is derived, never set.
     variant: tuple[str, ...] = ()
+    #: The weights were set by formula, and `train` says nothing about them.
+    constructed: bool = False
 
     def __post_init__(self) -> None:
         require(0 <= self.seed < 2**32, "seed", "between 0 and 2^32 - 1", self.seed)
         _require_each(self, "", "threads", "positive")
+
+    @property
+    def supervision(self) -> str:
+        return "no" if self.constructed else self.train.supervision
 
     def problem(self) -> Problem:
         return Problem(self.task, self.level, self.format, build_vocabulary(self.format, self.task))

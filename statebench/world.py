@@ -72,7 +72,7 @@ def choose_device(name: str) -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or not (number or "0").isdecimal():
         raise UserError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
-    index, count = int(number or os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
+    index, count = int(number or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
     if index >= count:
         raise UserError(f"device={name} needs GPU {index}, but PyTorch sees {count} GPUs")
     return torch.device("cuda", index)

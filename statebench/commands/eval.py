@@ -12,6 +12,7 @@ from statebench.errors import UserError
 from statebench.evaluation.cells import Cell, generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.file_cells import file_cells
+from statebench.evaluation.precision import check_precision
 from statebench.evaluation.report import MAIN_FIGURE, TABLE, check_out_folder, write_report
 from statebench.evaluation.store import Result
 from statebench.evaluation.table import rows_of
@@ -21,7 +22,7 @@ from statebench.runs import RunFolder
 from statebench.schema import from_data, require
 from statebench.settings import EvalConfig, PlotConfig
 from statebench.weights import load_run
-from statebench.world import join_world
+from statebench.world import World, join_world
 
 TARGET_KEYS = ("level", "task", "format")
 #: Where the figure of several runs goes when `out` is not given.
@@ -42,26 +43,33 @@ class EvalCommand:
         require(self.threads is None or self.threads > 0, "threads", "positive", self.threads)
 
 
+@dataclass(frozen=True)
+class Job:
+    """One run under one choice of the `eval` settings."""
+
+    folder: RunFolder
+    settings: EvalConfig
+    cells: list[Cell]
+
+
 def main(arguments: list[str]) -> None:
-    chosen = only(arguments, *TARGET_KEYS, "config_dir")
-    command = from_data(EvalCommand, compose("eval", [a for a in arguments if a not in chosen]))
+    swept = expand(only(arguments, "eval"))
+    fixed = [
+        each
+        for each in arguments
+        if each not in only(arguments, *TARGET_KEYS, "eval", "config_dir")
+    ]
+    commands = [from_data(EvalCommand, compose("eval", [*fixed, *point])) for point in swept]
+    command = commands[0]
     folders = find_runs(command.run)
     out = Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 else None
 
     with join_world(command.device, command.threads) as world, ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
-        plans = [_plan(folder, command, arguments, stack) for folder in folders]
+        jobs = [_plan(folder, each, arguments, stack) for folder in folders for each in commands]
         if out:
             world.on_writer(partial(check_out_folder, out))
-        results: list[Result] = []
-        for folder, (cells, settings) in zip(folders, plans, strict=True):
-            with ExitStack() as lock:
-                world.on_writer(partial(_lock, folder, lock))
-                run = load_run(folder.path, world.device)
-                scored = evaluate_run(folder, run, cells, settings, command.plot, world)
-            results += scored
-            if world.is_writer:
-                print(format_rows(rows_of(scored)), end="\n\n", flush=True)
+        results = [result for job in jobs for result in _score(job, command.plot, world)]
         if out:
             world.on_writer(lambda: write_report(out, results, command.plot))
         if world.is_writer:
@@ -89,25 +97,31 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
     return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
 
 
-def _plan(
-    folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack
-) -> tuple[list[Cell], EvalConfig]:
-    _, vocabulary, config = load_run(folder.path)
-    make_writable_folder(folder.evaluation)
+def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack) -> Job:
+    model, vocabulary, config = load_run(folder.path)
     settings = command.eval
     if "eval.attention_budget" not in map(key_of, arguments):
         settings = dataclasses.replace(settings, attention_budget=config.eval.attention_budget)
+    check_precision(model, settings)
 
-    if command.data:
-        for argument in only(arguments, *TARGET_KEYS, "eval"):
-            if key_of(argument) not in ("eval.attention_budget", "eval.segment_tokens"):
-                raise UserError(f"{key_of(argument)} does not apply to data=, whose rows are given")
-        return stack.enter_context(file_cells(Path(command.data), config, vocabulary)), settings
     cells = []
-    for overrides in expand(only(arguments, *TARGET_KEYS, "config_dir")):
-        cells += generated_cells(config, vocabulary, target_for(config, overrides), settings)
-    return cells, settings
+    if command.data:
+        for key in map(key_of, only(arguments, *TARGET_KEYS, "eval")):
+            if key not in ("eval.attention_budget", "eval.segment_tokens", "eval.precision"):
+                raise UserError(f"{key} does not apply to data=, whose rows are given")
+        cells = stack.enter_context(file_cells(Path(command.data), config, vocabulary, settings))
+    else:
+        for overrides in expand(only(arguments, *TARGET_KEYS, "config_dir")):
+            cells += generated_cells(config, vocabulary, target_for(config, overrides), settings)
+    make_writable_folder(folder.evaluation)
+    return Job(folder, settings, cells)
 
 
-def _lock(folder: RunFolder, stack: ExitStack) -> None:
-    stack.enter_context(locked(folder.path))
+def _score(job: Job, plot: PlotConfig, world: World) -> list[Result]:
+    with ExitStack() as stack:
+        world.on_writer(lambda: stack.enter_context(locked(job.folder.path)))
+        run = load_run(job.folder.path, world.device)
+        results = evaluate_run(job.folder, run, job.cells, job.settings, plot, world)
+    if world.is_writer:
+        print(format_rows(rows_of(results)), end="\n\n", flush=True)
+    return results

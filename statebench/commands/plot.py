@@ -4,7 +4,7 @@ from pathlib import Path
 
 from statebench.config import compose, only
 from statebench.errors import UserError
-from statebench.evaluation.charts import save_chart
+from statebench.evaluation.charts import draw_chart, save_figure
 from statebench.evaluation.figures import length_chart, settings_in
 from statebench.evaluation.report import MAIN_FIGURE
 from statebench.evaluation.store import Generator
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> None:
         raise UserError(f"{table} holds no `{plot.metric}` scores")
     figure = Path(settings["out"] or table.parent) / MAIN_FIGURE
     make_writable_folder(figure.parent)
-    save_chart(chart, figure)
+    save_figure(draw_chart(chart), figure)
     print(f"figure: {figure}")
 
 

@@ -81,9 +81,7 @@ def _parquet_records(path: Path) -> Iterator[tuple[str, Record]]:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise UserError(
-            f"{path} is Parquet, which needs: pip install 'statebench-lab[parquet]'"
-        ) from None
+        raise UserError(f"{path} is Parquet, which needs: pip install '.[parquet]'") from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             batches = file.iter_batches(batch_size=_PARQUET_ROWS_AT_ONCE)

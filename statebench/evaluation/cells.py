@@ -36,7 +36,7 @@ def generated_cells(
     config: RunConfig, vocabulary: Vocabulary, target: Target, settings: EvalConfig
 ) -> list[Cell]:
     """The cells that `settings` ask for. This raises if the model cannot read one of them."""
-    variant = target_variant(config, target)
+    variant = [*target_variant(config, target), *precision_variant(settings)]
     if settings.seed != 0:
         variant.append(f"eval.seed={settings.seed}")
     if settings.split != "test":
@@ -93,6 +93,10 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
             if target is not None:
                 variant += [edit for edit in target.edits if edit.startswith(f"{key}.")]
     return variant
+
+
+def precision_variant(settings: EvalConfig) -> tuple[str, ...]:
+    return (f"eval.precision={settings.precision}",) if settings.precision else ()
 
 
 def filler_variant(share: float, difficulty: str) -> tuple[str, ...]:

@@ -11,9 +11,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from statebench.evaluation.metrics import Score
@@ -32,15 +34,22 @@ SPARE_LOOKS = (
     *(("#000000", "P"), ("#882255", "p"), ("#999933", "<")),
     *(("#332288", ">"), ("#44AA99", "h"), ("#AA4499", "*")),
 )
-GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
-FLOOR = {"color": "0.88", "zorder": 0}
+GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
+FLOOR: dict[str, Any] = {
+    "facecolor": "0.96",
+    "edgecolor": "0.8",
+    "hatch": "///",
+    "linewidth": 0.8,
+    "zorder": 0,
+}
 
 
 class Series(NamedTuple):
     """Runs that differ only in their seed."""
 
     model: str
-    label: str
+    #: Whatever else tells it from other series, the supervision first.
+    details: tuple[str, ...]
 
 
 class Point(NamedTuple):
@@ -72,8 +81,8 @@ class Chart:
     note: str = ""
 
 
-def save_chart(chart: Chart, stem: Path) -> None:
-    figure = draw_chart(chart)
+def save_figure(figure: Figure, stem: Path) -> None:
+    """As PNG and as PDF."""
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
         content = io.BytesIO()
         figure.savefig(content, format=kind, dpi=150, metadata=metadata)
@@ -102,13 +111,17 @@ def draw_chart(chart: Chart) -> Figure:
             axes.set_ylabel(chart.y_label)
         if number + columns >= len(panels):
             axes.set_xlabel(chart.x_label)
+    shared = ", ".join(_shared_details(looks))
+    caption = " ".join(
+        filter(None, [shared and f"With {shared}.", _band_note(chart.points), chart.note])
+    )
     figure.legend(
         handles=legend,
         loc="outside lower center",
         ncols=legend_columns,
         frameon=False,
         fontsize=9,
-        title=textwrap.fill(f"{_band_note(chart.points)} {chart.note}", int(width * 15)),
+        title=plain_text(textwrap.fill(caption, int(width * 15))),
         title_fontsize=8,
     )
     return figure
@@ -135,7 +148,7 @@ def _draw_panel(axes: Axes, chart: Chart, panel: str, looks: Mapping[Series, Any
     else:
         axes.set_xticks(sorted({point.x for point in chart.points}))
     axes.set_ylim(-0.03, 1.03)
-    axes.set_title(_plain(textwrap.fill(panel, 55)), fontsize=10)
+    axes.set_title(plain_text(textwrap.fill(panel, 55)), fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
@@ -147,7 +160,7 @@ def _draw_series(axes: Axes, points: list[Point], look: dict[str, Any], learned:
     xs = sorted(scores)
     values = [[score.value for score in scores[x].values()] for x in xs]
     lows, highs = zip(*(_band(list(scores[x].values())) for x in xs), strict=True)
-    style = {} if learned else {"linestyle": ":", "markerfacecolor": "white"}
+    style: dict[str, Any] = {} if learned else {"linestyle": ":", "markerfacecolor": "white"}
     axes.plot(xs, [fmean(each) for each in values], **(look | style))
     axes.fill_between(xs, lows, highs, color=look["color"], alpha=0.13, linewidth=0)
     if len(xs) == 1:  # a band needs two ends
@@ -174,19 +187,29 @@ def _band_note(points: Sequence[Point]) -> str:
 def _looks(series: Iterable[Series]) -> dict[Series, dict[str, Any]]:
     """A model keeps its colour in every figure. Its further variants take unused ones."""
     order = {model: place for place, model in enumerate(LOOKS)}
-    ranked = sorted(set(series), key=lambda s: (order.get(s.model, len(order)), len(s.label), s))
+    ranked = sorted(set(series), key=lambda s: (order.get(s.model, len(order)), len(s.details), s))
     own = dict(LOOKS)
     unused = [look for model, look in LOOKS.items() if all(s.model != model for s in ranked)]
     spare = cycle([*SPARE_LOOKS, *unused])
     looks = {}
     for each in ranked:
-        colour, marker = own.pop(each.model, None) or next(spare)
+        colour, marker = own.pop(each.model) if each.model in own else next(spare)
         looks[each] = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.5}
     return looks
 
 
-def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Line2D]:
-    entries = [(series.label, look) for series, look in looks.items()]
+def _shared_details(looks: Mapping[Series, Any]) -> list[str]:
+    """What all curves have in common is said once, in the caption."""
+    first, *others = looks
+    return [detail for detail in first.details if all(detail in s.details for s in others)]
+
+
+def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Artist]:
+    shared = _shared_details(looks)
+    entries = []
+    for series, look in looks.items():
+        own = ", ".join(detail for detail in series.details if detail not in shared)
+        entries.append((f"{series.model} ({own})" if own else series.model, look))
     guides = chart.guides.values()
     if any(each.unlearned for each in guides):
         hollow = {"linestyle": ":", "marker": "o", "markerfacecolor": "white", "color": "0.2"}
@@ -195,15 +218,18 @@ def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Line2D]:
         entries.append(("training cap", GUIDE | {"linestyle": "--"}))
     if any(each.chance is not None for each in guides):
         entries.append(("chance", GUIDE | {"linestyle": "-."}))
+    artists: list[Artist] = [
+        Line2D([], [], label=plain_text(textwrap.fill(text, 80)), **look) for text, look in entries
+    ]
     if any(each.floor for each in guides):
-        entries.append(("best shortcut", FLOOR | {"linewidth": 8}))
-    return [Line2D([], [], label=_plain(textwrap.fill(text, 80)), **look) for text, look in entries]
+        artists.append(Patch(label="best shortcut", **FLOOR))
+    return artists
 
 
 def _tick(x: float, _position: object) -> str:
     return f"{x:,.0f}" if x >= 1 else f"1/{1 / x:,.0f}"
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     """Matplotlib reads what stands between two dollar signs as mathematics."""
     return text.replace("$", r"\$")

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from statebench.evaluation.cells import Cell
 from statebench.evaluation.metrics import Prediction
+from statebench.evaluation.precision import state_precision
 from statebench.evaluation.report import write_report, write_tables
 from statebench.evaluation.scorer import predict_shared
 from statebench.evaluation.store import Result, Store
@@ -92,9 +93,10 @@ def _score(name: str, run: Run, cell: Cell, settings: EvalConfig, world: World) 
         status = f"not run: attention needs {cost:.1e} operations; eval.attention_budget={budget:g}"
     else:
         started = time.perf_counter()
-        predictions = predict_shared(
-            model, vocabulary, cell.examples, cell.samples, settings.segment_tokens, world
-        )
+        with state_precision(model, settings):
+            predictions = predict_shared(
+                model, vocabulary, cell.examples, cell.samples, settings.segment_tokens, world
+            )
         if (seconds := time.perf_counter() - started) > 30:
             log.info("scored length %d in %.0f s", cell.length, seconds)
         if broken := sum(None in each.predicted for each in predictions):
@@ -109,7 +111,7 @@ def _result(
         run=name,
         model=config.model.name,
         train_level=config.level,
-        supervision=config.train.supervision,
+        supervision=config.supervision,
         seed=config.seed,
         variant=" ".join(cell.variant),
         level=cell.level,

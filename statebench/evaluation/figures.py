@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from statebench.evaluation.charts import Chart, Guides, Point, Series, save_chart
+from statebench.evaluation.charts import Chart, Guides, Point, Series, draw_chart, save_figure
 from statebench.evaluation.floors import floor_at, solver_results
 from statebench.evaluation.metrics import Prediction, Score, summarise
 from statebench.evaluation.store import Generator, Result
@@ -36,7 +36,7 @@ def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
     charts |= slice_charts(results, plot) if plot.slices else {}
     for name, chart in charts.items():
         if chart.points:
-            save_chart(chart, folder / f"accuracy_vs_{name}")
+            save_figure(draw_chart(chart), folder / f"accuracy_vs_{name}")
 
 
 def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
@@ -169,7 +169,7 @@ def _series(row: Row | Result) -> Series:
     if row.train_level != row.level:
         details.append(f"trained on {row.train_level}")
     details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
-    return Series(row.model, f"{row.model} ({', '.join(details)})")
+    return Series(row.model, tuple(details))
 
 
 def _tests_what_was_trained(row: Row) -> bool:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from statebench.data import read_examples
-from statebench.evaluation.cells import Cell, filler_variant, target_variant
+from statebench.evaluation.cells import Cell, filler_variant, precision_variant, target_variant
 from statebench.schema import digest
-from statebench.settings import RunConfig
+from statebench.settings import EvalConfig, RunConfig
 from statebench.tasks import Example, Vocabulary
 
 
@@ -29,7 +29,9 @@ class _Group:
 
 
 @contextmanager
-def file_cells(path: Path, config: RunConfig, vocabulary: Vocabulary) -> Iterator[list[Cell]]:
+def file_cells(
+    path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
+) -> Iterator[list[Cell]]:
     """One cell for each level, formatter, filler and length in the file.
 
     The whole file is checked before any row is scored. Meanwhile the rows wait in an unnamed
@@ -58,7 +60,7 @@ def file_cells(path: Path, config: RunConfig, vocabulary: Vocabulary) -> Iterato
             return examples
 
         content = digest(sorted(group.hasher.hexdigest() for group in groups.values()))
-        variant = (*target_variant(config, None), f"data={content}")
+        variant = (*target_variant(config, None), f"data={content}", *precision_variant(settings))
         yield [
             Cell(
                 level=level,

@@ -93,7 +93,7 @@ def _predict_batch(
     def after_prompt(query: Tensor) -> Tensor:
         return torch.cat([prompts[:, -1:], query], dim=1).to(model.device, torch.long)
 
-    decoded = _decode(model, state, after_prompt(stacked("answer")), slots)
+    decoded = decode(model, state, after_prompt(stacked("answer")), slots)
     options = stacked("options").unbind(dim=1)
     scores = torch.stack([_mean_log_probability(model, state, after_prompt(o)) for o in options], 1)
     return [
@@ -114,7 +114,7 @@ def _predict_batch(
     ]
 
 
-def _decode(model: Backbone, state: State | None, query: Tensor, slots: list[int]) -> Tensor:
+def decode(model: Backbone, state: State | None, query: Tensor, slots: list[int]) -> Tensor:
     """The greedy token for each slot, or -1 where the logits are not finite.
 
     `query` is the prompt's last token and the gold query. Its wording is given to the model, and

@@ -104,5 +104,5 @@ class Store:
 
 
 def _prediction(data: dict[str, Any]) -> Prediction:
-    sequences = {key: tuple(data[key]) for key in ("depth", "gold", "predicted")}
+    sequences: dict[str, Any] = {key: tuple(data[key]) for key in ("depth", "gold", "predicted")}
     return Prediction(**data | sequences)

@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from statebench.errors import UserError
 from statebench.evaluation.metrics import METRICS, summarise
@@ -56,7 +57,7 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
                 slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
         for variables, predictions in slices.items():
             for metric in METRICS:
-                score = {"n": 0} | dict.fromkeys(_SHARES)
+                score: dict[str, Any] = {"n": 0} | dict.fromkeys(_SHARES)
                 if predictions:
                     score = vars(summarise([each.score(metric) for each in predictions]))
                 rows.append(Row(**(shared | score), variables=variables, metric=metric))
@@ -98,14 +99,14 @@ def read_table(path: Path) -> list[Row]:
 
 
 def _row(cells: Sequence[str | None], where: str) -> Row:
-    fields: dict[str, object] = {}
+    fields: dict[str, Any] = {}
     for name, cell in zip(COLUMNS, cells, strict=True):
         try:
             fields[name] = _parse(name, cell)
         except ValueError:
             raise UserError(f"{where}: {name} cannot be {cell!r}") from None
     check_format_version(fields.pop("format_version"), FORMAT_VERSION, where)
-    return Row(**fields)  # type: ignore[arg-type]
+    return Row(**fields)
 
 
 def _parse(name: str, cell: str | None) -> object:

@@ -31,7 +31,10 @@ def run_here(sweep: Sweep, indices: Sequence[int], concurrency: int | None) -> N
             for slot, environment in enumerate(slots):
                 if slot not in running and waiting and not stop.signal_number:
                     index = waiting.pop(0)
-                    running[slot] = index, _start(sweep, index, environment)
+                    if status_of(
+                        sweep, sweep.entries[index], {}
+                    ).is_idle:  # or someone else took it
+                        running[slot] = index, _start(sweep, index, environment)
             time.sleep(0.2)
             if stop.signal_number:
                 for _, process in running.values():

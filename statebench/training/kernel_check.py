@@ -9,8 +9,8 @@ import logging
 import torch
 
 from statebench.models.backbone import Backbone
+from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.delta_rule.parity import kernel_errors
-from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.world import World
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def check_kernels(model: Backbone, dtype: torch.dtype, world: World) -> None:
     layers = [
         mixer
         for mixer in model.mixers
-        if isinstance(mixer, GatedDeltaNet) and mixer.backend_name(world.device) == "fla"
+        if isinstance(mixer, DeltaMixer) and mixer.backend_name(world.device) == "fla"
     ]
     if not layers:
         return

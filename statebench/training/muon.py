@@ -20,7 +20,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Roughly U V^T for each U S V^T in `matrices` [count, rows, columns]."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     x = x.bfloat16() if x.is_cuda else x.contiguous()
     linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(5):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from statebench.models.backbone import Backbone
 from statebench.settings import TrainConfig
-from statebench.tasks import Problem
+from statebench.tasks import PAD_ID, Problem
 from statebench.training.labels import NO_LABEL, Labelled
 
 
@@ -30,6 +30,10 @@ class Objective(nn.Module):
             if term == "answer":
                 right = (logits.argmax(dim=-1) == labels).sum()
             losses.append(weights[term] * self._summed_loss(logits.float(), labels))
+        for mixer in self.model.mixers:
+            if mixer.penalty is not None:
+                losses.append(weights["penalty"] * mixer.penalty[batch.tokens != PAD_ID].sum())
+                mixer.penalty = None
         return torch.stack(losses).sum(), right
 
     def _summed_loss(self, logits: Tensor, labels: Tensor) -> Tensor:

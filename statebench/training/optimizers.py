@@ -1,5 +1,7 @@
 """Which optimiser moves which parameter, and how fast."""
 
+from typing import Any
+
 import torch
 from torch import nn
 from torch.optim import Optimizer
@@ -18,8 +20,9 @@ def build_optimizers(objective: Objective, config: TrainConfig) -> list[Optimize
     hidden = [matrix for matrix in hidden if min(matrix.shape) >= MUON_MIN_WIDTH]
     dense = _without(_matrices(objective), hidden)
     rest = _without(list(objective.parameters()), hidden + dense)
+    groups: list[dict[str, Any]] = [{"params": dense}, {"params": rest, "weight_decay": 0.0}]
     adamw = torch.optim.AdamW(
-        [{"params": dense}, {"params": rest, "weight_decay": 0.0}],
+        groups,
         lr=config.lr,
         betas=config.betas,
         weight_decay=config.weight_decay,

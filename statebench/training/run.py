@@ -8,6 +8,7 @@ import torch
 from statebench.errors import UserError
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import evaluate_run
+from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import Result
 from statebench.files import locked, make_writable_folder
 from statebench.models.backbone import Backbone
@@ -37,7 +38,7 @@ def check_run(config: RunConfig) -> None:
     if config.train.evaluate:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     with torch.device("meta"):
-        build_model(config.model, problem.vocabulary)
+        check_precision(build_model(config.model, problem.vocabulary), config.eval)
     RunFolder(config.folder).check_holds_only(config)
     check_credentials(config.wandb)
 

@@ -62,6 +62,8 @@ class Trainer:
         progress, config = self.progress, self.config
         step = progress.step + 1
         plan, pieces = self.loader.load(step, progress.curriculum)
+        for mixer in self.model.mixers:
+            mixer.progress = step / config.steps
         # A mixer with dropout gets noise that a resumed run repeats.
         with private_randomness(hash((self.seed, step, self.world.rank)), self.world.device):
             loss, accuracy, tokens = self._accumulate_gradients(step, pieces)
@@ -89,6 +91,8 @@ class Trainer:
         """The global batch's loss, accuracy and tokens, with its gradient left in the module."""
         world, terms = self.world, TERMS[self.config.supervision]
         ours = [sum(piece.counts[term] for piece in pieces) for term in terms]
+        ours.append(sum(piece.size for piece in pieces))  # a penalty is paid at every token
+        terms = terms | {"penalty": self.config.penalty * step / self.config.steps}
         counts = dict(zip(terms, world.sum(ours), strict=True))
         weights = {
             term: torch.tensor(weight / counts[term] if pieces else 0.0, device=world.device)
@@ -106,8 +110,6 @@ class Trainer:
             if pieces:
                 totals += torch.stack([loss.detach().double(), right.double()])
 
-        size = sum(piece.size for piece in pieces)
-        summed = world.sum([*totals.tolist(), size, world.stop.signal_number])
-        total_loss, total_right, tokens, signals = summed
+        total_loss, total_right, signals = world.sum([*totals.tolist(), world.stop.signal_number])
         self.stopping = signals > 0
-        return total_loss, total_right / counts["answer"], int(tokens)
+        return total_loss, total_right / counts["answer"], int(counts["penalty"])

@@ -1,4 +1,7 @@
 # @package _global_
-# Chosen by experiment=tuning; see docs/results.md.
-train:
-  lr: 2e-2
+# Without positions, finding a statement's own tokens takes layers, so this model is deeper and
+# narrower than the others at the same size. See docs/results.md.
+model:
+  width: 48
+  layers: 4
+  feed_forward: 48

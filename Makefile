@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test lint test-slurm test-wheel
+
+run: .venv/installed ## Train gdn_neg on general, evaluate to 64,000, print the table.
+	$(BIN)/python train.py model=gdn_neg level=general
+
+test: lint ## Lint, types and tests.
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-slurm: .venv/installed-extras ## Sweeps on a real, throw-away Slurm. Needs root.
+	slurm/sandbox $(BIN)/python -m pytest -m slurm tests/sweeps/test_slurm.py
+
+test-wheel: .venv/installed-extras ## Build through the sdist, and use the wheel from elsewhere.
+	tests/wheel.sh $(BIN)/python
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-extras: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[parquet,benchmarks,dev]'
+	touch .venv/installed $@

@@ -1,0 +1,100 @@
+"""What the mixers that run on the gated delta rule have in common.
+
+Shapes: B batch, T time, H heads, K key width, V value width, W convolution size, C channels.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from statebench.models.delta_rule import BACKENDS, choose_backend, gated_delta_rule
+from statebench.models.kernels import rms_norm
+from statebench.models.mixer import Mixer, check_sizes
+
+NORM_EPSILON = 1e-5
+
+
+class DeltaState(NamedTuple):
+    history: Tensor  # [B, W - 1, C]: the convolution's latest inputs
+    memory: Tensor  # [B, H, K, V]
+
+
+class DeltaMixer(Mixer):
+    """Project, convolve, recur, normalise, gate and project back.
+
+    A subclass defines `recur`, and builds `qkv` [width -> C] and `conv_weight` with `add_input`,
+    then its own parameters, then the rest with `add_output`.
+    """
+
+    #: Steps of the recurrence a token.
+    steps = 1
+
+    def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
+        super().__init__()
+        check_sizes(heads=heads, key_width=key_width, value_width=value_width)
+        if backend not in ("auto", *BACKENDS):
+            raise ValueError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")
+        self.heads, self.key_width, self.value_width = heads, key_width, value_width
+        self.backend = backend
+        #: Replace it to watch the recurrence, or to run it in other arithmetic.
+        self.rule: Callable[..., tuple[Tensor, Tensor | None]] = gated_delta_rule
+
+    def add_input(self, width: int, channels: int, conv_size: int) -> None:
+        check_sizes(width=width, conv_size=conv_size)
+        self.qkv = nn.Linear(width, channels, bias=False)
+        self.conv_weight = nn.Parameter(torch.empty(conv_size, channels))
+        nn.init.uniform_(self.conv_weight, -(conv_size**-0.5), conv_size**-0.5)  # as nn.Conv1d
+
+    def add_output(self, width: int) -> None:
+        self.output_gate = nn.Linear(width, self.heads * self.value_width, bias=False)
+        self.norm_weight = nn.Parameter(torch.ones(self.value_width))
+        self.output = nn.Linear(self.heads * self.value_width, width, bias=False)
+
+    def recur(
+        self, x: Tensor, qkv: Tensor, history: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """What each head reads [B, T, H, V], and the new memory. `qkv` is `x`, projected."""
+        raise NotImplementedError
+
+    def forward(self, x: Tensor, state: DeltaState | None = None) -> tuple[Tensor, DeltaState]:
+        read, state = self._advance(x, state)
+        gate = self.output_gate(x).view_as(read)
+        y = rms_norm(read, self.norm_weight, NORM_EPSILON, gate)
+        return self.output(y.flatten(2)), state
+
+    def absorb(self, x: Tensor, state: DeltaState | None = None) -> DeltaState:
+        return self._advance(x, state)[1]
+
+    def apply_rule(
+        self, *inputs: Tensor, memory: Tensor | None, normalize: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """The recurrence on q, k, v, g and beta."""
+        read, memory = self.rule(
+            *inputs,
+            initial_state=memory,
+            output_final_state=True,
+            use_qk_l2norm_in_kernel=normalize,
+            backend=self.backend,
+        )
+        assert memory is not None
+        return read, memory
+
+    def state_size(self, tokens: int) -> int:
+        conv_size, channels = self.conv_weight.shape
+        return (conv_size - 1) * channels + self.heads * self.key_width * self.value_width
+
+    def backend_name(self, device: torch.device) -> str:
+        return choose_backend(
+            device, self.qkv.weight.dtype, key_width=self.key_width, requested=self.backend
+        )
+
+    def _advance(self, x: Tensor, state: DeltaState | None) -> tuple[Tensor, DeltaState]:
+        qkv = self.qkv(x)
+        batch, length, channels = qkv.shape
+        kept = len(self.conv_weight) - 1
+        history, memory = state or (qkv.new_zeros(batch, kept, channels), None)
+        read, memory = self.recur(x, qkv, history, memory)
+        history = torch.cat([history[:, length:], qkv[:, max(length - kept, 0) :]], dim=1)
+        return read, DeltaState(history, memory)

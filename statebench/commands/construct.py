@@ -1,0 +1,31 @@
+"""`statebench construct`: a run folder with weights set by formula, for the ordinary evaluator."""
+
+import dataclasses
+
+from statebench.config import compose, only, run_config
+from statebench.files import locked, make_writable_folder
+from statebench.runs import RunFolder
+from statebench.theory.constructions import construct
+from statebench.weights import save_tensors
+
+
+def main(arguments: list[str]) -> None:
+    task = only(arguments, "task", "config_dir")
+    settings = compose("construct", [argument for argument in arguments if argument not in task])
+    config = run_config([f"level={settings['level']}", *task])
+    problem = config.problem()
+    model = construct(problem)
+    config = dataclasses.replace(
+        config,
+        model=model.config,
+        constructed=True,
+        variant=("constructed=true", *config.variant),
+        run_dir=settings["out"] or f"runs/constructed-{config.level}-{config.task.name}",
+    )
+    folder = RunFolder(config.folder)
+    folder.check_holds_only(config)
+    make_writable_folder(folder.path)
+    with locked(folder.path):
+        folder.claim(config, problem.vocabulary, {"device": "cpu", "backend": "none"})
+        save_tensors(folder.weights_file, model.state_dict())
+    print(f"constructed, not trained: {folder.path}")

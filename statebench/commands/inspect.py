@@ -1,0 +1,82 @@
+"""`statebench inspect`: draw what a trained recurrent model does, and where it first goes wrong."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.config import compose
+from statebench.errors import UserError
+from statebench.evaluation.charts import save_figure
+from statebench.evaluation.precision import delta_mixers
+from statebench.files import make_writable_folder
+from statebench.inspection.drawing import draw_inspection
+from statebench.inspection.trajectory import follow
+from statebench.inspection.transitions import positions_by_role, record_transitions
+from statebench.schema import from_data, require
+from statebench.tasks import Problem, training_batch
+from statebench.weights import load_run
+from statebench.world import choose_device
+
+
+@dataclass(frozen=True)
+class InspectConfig:
+    run: str | None
+    out: str | None
+    length: int
+    samples: int
+    probes: int
+    seed: int
+    device: str
+
+    def __post_init__(self) -> None:
+        require(self.samples > 0, "samples", "positive", self.samples)
+        require(self.probes > 1, "probes", "at least 2", self.probes)
+        require(self.seed >= 0, "seed", "at least 0", self.seed)
+
+
+def main(arguments: list[str]) -> None:
+    settings = from_data(InspectConfig, compose("inspect", arguments))
+    if settings.run is None:
+        raise UserError("run is missing: name a run's folder, as in run=runs/a")
+    model, vocabulary, config = load_run(settings.run, choose_device(settings.device))
+    if all(mixer.quadratic for mixer in model.mixers):
+        raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
+    task = dataclasses.replace(config.task, filler_shares=(0.0,))
+    problem = Problem(task, config.level, config.format, vocabulary)
+    problem.check_length(settings.length)
+    figure_file = Path(settings.out or settings.run) / "inspect.png"
+    make_writable_folder(figure_file.parent)
+
+    trained_length, indices = config.train.lengths[-1], range(settings.samples)
+    batch = training_batch(
+        problem,
+        seed=settings.seed,
+        split="validation",
+        step=0,
+        indices=indices,
+        length=trained_length,
+    )
+    transitions = record_transitions(model, batch) if delta_mixers(model) else None
+    trajectories = [
+        follow(
+            model,
+            problem,
+            seed=settings.seed,
+            index=i,
+            length=settings.length,
+            probes=settings.probes,
+        )
+        for i in indices
+    ]
+    title = f"{config.model.name} on {config.level}, seed {config.seed}"
+    title += f", {config.supervision} supervision"
+    roles = positions_by_role(problem, batch)
+    save_figure(
+        draw_inspection(title, transitions, roles, trajectories, trained_length), figure_file
+    )
+
+    errors = sorted(each.first_error for each in trajectories if each.first_error is not None)
+    places = f", first seen after {', '.join(map(str, errors))} assignments" if errors else ""
+    print(
+        f"{len(errors)} of {settings.samples} programs had an error{places}\nfigure: {figure_file}"
+    )

@@ -1,0 +1,1 @@
+"""Theory that runs: weights set by formula, and what rounding adds. Nothing here is trained."""

@@ -1,0 +1,53 @@
+import pytest
+import torch
+
+from statebench.cli import main
+from statebench.evaluation.table import read_table
+from statebench.models.delta_rule import gated_delta_rule, rounded
+from statebench.models.delta_rule.rounded import rounded_delta_rule
+from tests.runs import QUICK_EVAL, quick
+
+
+@pytest.mark.parametrize(
+    ("bits", "dtype"), [(52, torch.float64), (23, torch.float32), (7, torch.bfloat16)]
+)
+def test_the_state_is_rounded_after_every_step(bits, dtype):
+    torch.manual_seed(0)
+    q, k = torch.randn(2, 2, 30, 3, 4, dtype=torch.float64)
+    g, beta = torch.rand(2, 2, 30, 3, dtype=torch.float64)
+    inputs = (q, k, torch.randn(2, 30, 3, 5, dtype=torch.float64), -0.1 * g, 2 * beta)
+    options = {"use_qk_l2norm_in_kernel": True, "output_final_state": True}
+
+    state = None
+    for t in range(30):
+        step = (x[:, t : t + 1] for x in inputs)
+        _, state = gated_delta_rule(*step, initial_state=state, backend="reference", **options)
+        state = state.to(dtype).double()
+    _, halfway = rounded_delta_rule(*(x[:, :9] for x in inputs), mantissa_bits=bits, **options)
+    output, ours = rounded_delta_rule(
+        *(x[:, 9:] for x in inputs), initial_state=halfway, mantissa_bits=bits, **options
+    )
+    torch.testing.assert_close(ours, state, atol=1e-12, rtol=0)
+    read = torch.einsum("bhk,bhkv->bhv", torch.nn.functional.normalize(q[:, -1], dim=-1), state)
+    torch.testing.assert_close(output[:, -1], read / 2, atol=1e-4, rtol=0)
+
+
+def test_the_option_reaches_the_layers_and_the_variant(trained, monkeypatch):
+    seen = set()
+
+    def watched(*inputs, mantissa_bits, **options):
+        seen.add(mantissa_bits)
+        return rounded_delta_rule(*inputs, mantissa_bits=mantissa_bits, **options)
+
+    monkeypatch.setattr(rounded, "rounded_delta_rule", watched)
+    arguments = [f"run={trained}", "eval.precision=bf16,3,null", "plot.slices=false", *QUICK_EVAL]
+    assert main(["eval", *arguments]) == 0
+    assert seen == {7, 3}
+    variants = {row.variant for row in read_table(trained / "eval/results.csv")}
+    assert sum("eval.precision=" in variant for variant in variants) == len(variants) - 1 == 2
+
+
+@pytest.mark.parametrize("overrides", [["eval.precision=fp9"], ["eval.precision=7", "model=lstm"]])
+def test_a_precision_that_cannot_be_given_is_refused(tmp_path, capsys, overrides):
+    assert main(["train", *quick(f"run_dir={tmp_path}", *overrides)]) == 2
+    assert "eval.precision" in capsys.readouterr().err
