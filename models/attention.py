@@ -3,6 +3,7 @@
 Shapes: B batch, H heads, T new tokens, S all tokens so far, K head width.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -17,8 +18,8 @@ from statebench.models.mixer import Mixer, check_sizes
 PAGE_TOKENS = 8192
 # Up to this many queries read the pages where they lie; for more, joining them first is faster.
 FEW_QUERIES = 96
-# Queries that follow a cache need a mask. They go in blocks, so that it is never S by S.
-QUERY_BLOCK = 256
+# Queries that are not the whole sequence need a mask. They go in blocks, so that it is never S by S.
+QUERY_BLOCK = 192
 
 
 class Page(NamedTuple):
@@ -61,16 +62,26 @@ class Attention(Mixer):
         self.output = nn.Linear(heads * head_width, width, bias=False)
 
     def forward(self, x: Tensor, state: Cache | None = None) -> tuple[Tensor, Cache]:
-        queries, gate = self.query_and_gate(x).chunk(2, dim=-1)
-        queries = self._place(self.query_norm, queries, _length(state))
         cache = self.absorb(x, state)
-        y = rearrange(attend(queries, cache), "b h t k -> b t (h k)")
-        return self.output(y * gate.sigmoid()), cache
+        return self._read(x, _positions(x, state), lambda queries: attend(queries, cache)), cache
+
+    def forward_at(self, x: Tensor, state: Cache | None, pick: Tensor) -> tuple[Tensor, Cache]:
+        """Attend only from the times at which some row of the batch is picked."""
+        length = x.shape[1]
+        # A GPU's causal kernel, and a CPU's when most times are picked, beats a masked one.
+        if x.is_cuda or 2 * len(pick) > len(x) * length:
+            return super().forward_at(x, state, pick)
+        times, places = (pick % length).unique(return_inverse=True)
+        cache, positions = self.absorb(x, state), _positions(x, state)[times]
+        y = self._read(
+            x[:, times], positions, lambda queries: attend_from(queries, positions, cache)
+        )
+        return y.flatten(0, 1).index_select(0, pick // length * len(times) + places), cache
 
     def absorb(self, x: Tensor, state: Cache | None = None) -> Cache:
         keys, values = self.key_and_value(x).chunk(2, dim=-1)
         page = Page(
-            self._place(self.key_norm, keys, _length(state)),
+            self._place(self.key_norm, keys, _positions(x, state)),
             rearrange(values, "b t (h k) -> b h t k", h=self.heads).contiguous(),
         )
         if state and _length(state[-1:]) < PAGE_TOKENS:
@@ -80,20 +91,25 @@ class Attention(Mixer):
     def state_size(self, tokens: int) -> int:
         return 2 * self.heads * self.head_width * tokens
 
-    def _place(self, norm: RMSNorm, x: Tensor, start: int) -> Tensor:
+    def _read(self, x: Tensor, positions: Tensor, attention: Callable[[Tensor], Tensor]) -> Tensor:
+        queries, gate = self.query_and_gate(x).chunk(2, dim=-1)
+        heads = attention(self._place(self.query_norm, queries, positions))
+        y: Tensor = self.output(rearrange(heads, "b h t k -> b t (h k)") * gate.sigmoid())
+        return y
+
+    def _place(self, norm: RMSNorm, x: Tensor, positions: Tensor) -> Tensor:
         """Split queries or keys into heads, normalise them and mark their positions."""
         heads: Tensor = norm(rearrange(x, "b t (h k) -> b h t k", h=self.heads).contiguous())
         if self.rope_base is None:
             return heads
-        return rotate(heads, start, self.rope_base, self.rotated_pairs)
+        return rotate(heads, positions, self.rope_base, self.rotated_pairs)
 
 
-def rotate(x: Tensor, start: int, base: float, pairs: int) -> Tensor:
-    """RoPE on the first `pairs` pairs of channels of `x` [..., T, K], from position `start`."""
+def rotate(x: Tensor, positions: Tensor, base: float, pairs: int) -> Tensor:
+    """RoPE on the first `pairs` pairs of channels of `x` [..., T, K] at `positions` [T]."""
     # Even fp32 is 0.02 radians off at position 400,000, so the angles are float64.
-    positions = torch.arange(start, start + x.shape[-2], dtype=torch.float64, device=x.device)
     exponents = torch.arange(pairs, dtype=torch.float64, device=x.device) / pairs
-    angles = positions[:, None] * base**-exponents
+    angles = positions.double()[:, None] * base**-exponents
     angles = F.pad(angles, (0, x.shape[-1] // 2 - pairs))
     wide = x.to(torch.promote_types(x.dtype, torch.float32))
     points = torch.view_as_complex(wide.unflatten(-1, (-1, 2)))
@@ -108,11 +124,19 @@ def attend(queries: Tensor, cache: Cache) -> Tensor:
         return F.scaled_dot_product_attention(queries, *_join(cache), is_causal=True)
     if new <= FEW_QUERIES:
         return _attend_by_page(queries, cache)
+    return attend_from(queries, torch.arange(total - new, total, device=queries.device), cache)
+
+
+def attend_from(queries: Tensor, positions: Tensor, cache: Cache) -> Tensor:
+    """Attention from any rising `positions` within the cache."""
     keys, values = _join(cache)
-    outputs, end = [], total - new
-    for block in queries.split(QUERY_BLOCK * (4 if queries.is_cuda else 1), dim=2):
-        end += block.shape[2]
-        mask = _hide_future(block.new_zeros(block.shape[2], end))
+    size = QUERY_BLOCK * (8 if queries.is_cuda else 1)
+    outputs = []
+    for block, at in zip(queries.split(size, dim=2), positions.split(size), strict=True):
+        start, end = int(at[0]), int(at[-1]) + 1
+        mask = block.new_zeros(len(at), end)
+        future = torch.arange(start, end, device=at.device) > at[:, None]
+        mask[:, start:].masked_fill_(future, -torch.inf)
         outputs.append(
             F.scaled_dot_product_attention(block, keys[:, :, :end], values[:, :, :end], mask)
         )
@@ -121,13 +145,15 @@ def attend(queries: Tensor, cache: Cache) -> Tensor:
 
 def _attend_by_page(queries: Tensor, cache: Cache) -> Tensor:
     """Attend to each page alone, then weigh the pages by their shares of the softmax."""
+    new = queries.shape[2]
     queries = queries * queries.shape[-1] ** -0.5
     outputs, log_masses = [], []
     for page in cache:
         scores = queries @ page.keys.mT
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         if page is cache[-1]:  # the new tokens are never split between pages
-            _hide_future(scores)
+            future = torch.ones(new, new, dtype=torch.bool, device=scores.device).triu(1)
+            scores[..., -new:].masked_fill_(future, -torch.inf)
         weights = scores.softmax(dim=-1)
         outputs.append(weights.to(page.values.dtype) @ page.values)
         # The log of the softmax's denominator, without a second pass of exponentials.
@@ -136,12 +162,8 @@ def _attend_by_page(queries: Tensor, cache: Cache) -> Tensor:
     return (shares * torch.stack(outputs)).sum(dim=0).to(queries.dtype)
 
 
-def _hide_future(scores: Tensor) -> Tensor:
-    """Mask, in place, `scores` [..., T, S] whose queries are the last T positions."""
-    new = scores.shape[-2]
-    future = torch.ones(new, new, dtype=torch.bool, device=scores.device).triu(1)
-    scores[..., -new:].masked_fill_(future, -torch.inf)
-    return scores
+def _positions(x: Tensor, before: Cache | None) -> Tensor:
+    return _length(before) + torch.arange(x.shape[1], device=x.device)
 
 
 def _length(cache: Cache | None) -> int:

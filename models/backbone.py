@@ -52,10 +52,12 @@ class Block(nn.Module):
             )
 
     def forward(self, x: Tensor, state: Any, pick: Tensor | None = None) -> tuple[Tensor, Any]:
-        mixed, state = self.mixer(self.before_mixer(x), state)
-        x = x + self.after_mixer(mixed)
-        if pick is not None:
+        if pick is None:
+            mixed, state = self.mixer(self.before_mixer(x), state)
+        else:
+            mixed, state = self.mixer.forward_at(self.before_mixer(x), state, pick)
             x = x.flatten(0, 1).index_select(0, pick)
+        x = x + self.after_mixer(mixed)
         if self.feed_forward is not None:
             x = x + self.feed_forward(x)
         return x, state

@@ -4,9 +4,9 @@ A learned reflection is always slightly off, and after some thousands of them th
 This layer starts out continuous and is rounded as it trains:
 
     beta    to 0, 1 or 2: a token does nothing, replaces, or reflects
-    keys    to the nearest of +-e_i and (+-e_i +- e_j) / sqrt(2)
+    keys    to the nearest (+-e_i +- e_j) / sqrt(2) for a reflection, and otherwise to +-e_i
 
-Reflections in those keys are signed permutations, a finite group, so a product of any number of
+So a step overwrites one row of the state or exchanges two. The exchanges are signed permutations, a finite group, so a product of any number of
 them is as exact as one. A penalty draws beta and keys towards their rounded values beforehand.
 Nothing decays, and a reflection writes nothing. Which token gets which key is learned from a
 random start.
@@ -77,27 +77,28 @@ class ExactDeltaNet(DeltaMixer):
         return self.apply_rule(q, k, v, no_decay, beta, memory=memory, normalize=False)
 
     def _round(self, k: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
-        nearest_k = nearest_root(k.detach()) if self.round_keys else k
+        nearest_k = nearest_key(k.detach(), beta > 1.5) if self.round_keys else k
         nearest_beta = beta.detach().round() if self.round_beta else beta
         if torch.is_grad_enabled():
             key_miss = beta.detach() * (k - nearest_k).square().sum(-1)  # unused keys are free
             self.penalty = (key_miss + (beta - nearest_beta).square()).mean(-1)
         start, end = self.rounding
         blend = min(max((self.progress - start) / (end - start), 0.0), 1.0)
-        if blend == 1:
-            return nearest_k, nearest_beta
-        return F.normalize(k.lerp(nearest_k, blend), dim=-1), beta.lerp(nearest_beta, blend)
+        with torch.no_grad():
+            new_k = F.normalize(k.lerp(nearest_k, blend), dim=-1) if blend < 1 else nearest_k
+            new_beta = beta.lerp(nearest_beta, blend)
+        # Gradients pass straight through the rounding, so a wrong choice can still be changed.
+        return new_k + (k - k.detach()), new_beta + (beta - beta.detach())
 
 
-def nearest_root(keys: Tensor) -> Tensor:
-    """For each of `keys` [..., K], the closest in angle of +-e_i and (+-e_i +- e_j) / sqrt(2)."""
-    sizes = keys.abs()
-    first, where = sizes.max(dim=-1, keepdim=True)
-    second, where_second = sizes.scatter(-1, where, -1).max(dim=-1, keepdim=True)
-    is_pair = (first + second) * 0.5**0.5 > first
-    entry = torch.ones_like(first).masked_fill(is_pair, 0.5**0.5)
-    root = torch.zeros_like(keys).scatter_(-1, where_second, entry * is_pair)
-    return root.scatter_(-1, where, entry) * keys.sign()
+def nearest_key(keys: Tensor, reflects: Tensor) -> Tensor:
+    """The nearest (+-e_i +- e_j) / sqrt(2) where a step `reflects`, and elsewhere +-e_i."""
+    sizes, is_pair = keys.abs(), reflects[..., None]
+    largest = sizes.argmax(dim=-1, keepdim=True)
+    second = sizes.scatter_(-1, largest, -1).argmax(dim=-1, keepdim=True)
+    entry = torch.ones_like(keys[..., :1]).masked_fill(is_pair, 0.5**0.5)
+    nearest = torch.zeros_like(keys).scatter_(-1, second, entry * is_pair)
+    return nearest.scatter_(-1, largest, entry) * keys.sign()
 
 
 def _convolve(x: Tensor, weight: Tensor) -> Tensor:

@@ -29,6 +29,11 @@ class Mixer(nn.Module):
         """The state after `x`, when nobody reads the output. Override it where that is cheaper."""
         return self(x, state)[1]
 
+    def forward_at(self, x: Tensor, state: Any, pick: Tensor) -> tuple[Tensor, Any]:
+        """The output [picks, width] at the flat positions `pick` alone. Override it likewise."""
+        y, state = self(x, state)
+        return y.flatten(0, 1).index_select(0, pick), state
+
     def state_size(self, tokens: int) -> int:
         """How many numbers one sequence's state holds after `tokens` tokens; 0 if not declared."""
         return 0

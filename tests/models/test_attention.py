@@ -28,7 +28,7 @@ class LargestTensor(TorchDispatchMode):
 def test_rope_is_right_at_position_400000_under_autocast():
     x = torch.tensor([[1.0, 0.0] * 4])
     with torch.autocast("cpu", torch.bfloat16):
-        turned = rotate(x, 400_000, 10_000.0, pairs=3)
+        turned = rotate(x, torch.tensor([400_000]), 10_000.0, pairs=3)
     angles = [400_000 * 10_000 ** (-pair / 3) for pair in range(3)] + [0.0]
     expected = [part for angle in angles for part in (math.cos(angle), math.sin(angle))]
     assert turned[0].tolist() == pytest.approx(expected, abs=1e-6)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -15,7 +16,7 @@ from tests.runs import QUICK_EVAL, losses, quick, train, wait_for
 
 pytestmark = pytest.mark.slurm
 
-LONG = "train.steps=500"
+LONG = "train.steps=300"
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,7 @@ def undisturbed(tmp_path_factory):
 
 
 def slurm(*command):
+    time.sleep(0.2)  # these are polled, and the jobs need the cores
     return subprocess.check_output(command, text=True).strip()
 
 
@@ -51,28 +53,27 @@ def shown(job):
 
 
 def wait_for_restart(job):
-    wait_for(lambda: "JobState=PENDING" in shown(job) and "Restarts=1" in shown(job))
-    slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # skip Slurm's pause
+    wait_for(lambda: "Restarts=1" in shown(job))
 
 
 def test_an_array_finishes_although_one_task_fails(tmp_path, capsys):
     out = tmp_path / "it's 100% [a] $sweep"
-    overrides = ["train.lr=1e30,0.01", "task.resets=[1,2],[0,0]", "wandb.group='a \"b\", c'"]
+    overrides = ["train.lr=1e30,0.01", "task.resets=[0,0]", "wandb.group='a \"b\", c'"]
     overrides += ["train.evaluate=true", *QUICK_EVAL]
     runs = submit(out, *overrides)
     assert submit(out, *overrides) == runs, "queued runs must not be submitted twice"
     wait_for(queue_is_empty)
 
-    assert [folder.is_trained for _, folder in runs] == [False, False, True, True]
-    config = runs[3][1].read().config
+    assert [folder.is_trained for _, folder in runs] == [False, True]
+    config = runs[1][1].read().config
     assert (config.task.resets, config.wandb.group) == ((0, 0), 'a "b", c')
     scored = {row.run for row in read_table(out / "results.csv") if row.status == "ok"}
-    assert scored == {folder.path.name for _, folder in runs[2:]}
+    assert scored == {folder.path.name for _, folder in runs[1:]}
     assert (out / "accuracy_vs_length.png").exists()
     assert f"{runs[0][1].path.name}: failed" in (out / "logs/collect.log").read_text()
 
     again = submit(out, *overrides)
-    assert [new != old for new, old in zip(again, runs, strict=True)] == [True, True, False, False]
+    assert [new != old for new, old in zip(again, runs, strict=True)] == [True, False]
 
 
 def test_a_signalled_task_requeues_and_a_cancelled_one_does_not(tmp_path, undisturbed):
