@@ -6,9 +6,9 @@ mixers:
   exact:
     target: statebench.models.exact_deltanet.ExactDeltaNet
     heads: 4
-    key_width: 8
+    key_width: 16
     value_width: 16
-    rounding: [0.4, 0.65]
+    rounding: [0.3, 0.6]
     round_keys: true
     round_beta: true
     silent_reflections: true
