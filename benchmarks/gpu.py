@@ -26,7 +26,7 @@ from statebench.evaluation.scorer import predict
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors, relative_error
 from statebench.models.gated_deltanet import GatedDeltaNet
-from statebench.training.kernel_check import TOLERANCE
+from statebench.kernel_check import TOLERANCE
 from statebench.training.trainer import Trainer
 from statebench.weights import build_model, load_run
 from statebench.world import World

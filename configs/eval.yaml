@@ -6,6 +6,7 @@
 run: null       # a run folder, a pattern, or several with commas between them
 data: null      # score the rows of this file instead of generated programs
 out: null       # folder for results.csv and the figures; null: each run's own eval/
+overwrite: false  # let out's table be replaced although it holds other runs
 device: auto    # auto, cpu, cuda or cuda:N
 threads: null   # null: PyTorch's choice
 
@@ -18,7 +19,7 @@ eval:
   filler_shares: [0]        # each is scored apart: 0, 0.25, 0.5, 0.75, 0.9
   filler_difficulty: easy   # easy, medium, hard
   attention_budget: 5e12    # most operations of full attention a length; null: no limit.
-                            # eval.py starts from the run's own value.
+                            # eval.py starts from the run's own value, and so for:
   segment_tokens: 2048      # tokens read at a time
   precision: null           # round the delta rule's state after every step: fp64, fp32, bf16 or
                             # a number of mantissa bits; null: the ordinary fp32 kernels

@@ -9,6 +9,7 @@ concurrency: null   # runs at a time; null: one a GPU or core here, no limit on 
 
 slurm:
   partition: null
+  collect_partition: null   # for the collecting job, which asks for no GPU; null: partition
   account: null
   time: 240         # minutes, or in inner quotes as Slurm writes it: "slurm.time='1-12:00:00'"
   save_seconds: 180 # how long before the limit a task saves and requeues itself

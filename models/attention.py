@@ -18,7 +18,7 @@ from statebench.models.mixer import Mixer, check_sizes
 PAGE_TOKENS = 8192
 # Up to this many queries read the pages where they lie; for more, joining them first is faster.
 FEW_QUERIES = 96
-# Queries that are not the whole sequence need a mask. They go in blocks, so that it is never S by S.
+# Queries that are not the whole sequence need a mask. In blocks, it is never S by S.
 QUERY_BLOCK = 192
 
 

@@ -3,6 +3,7 @@
 Shapes: B batch, T time, D width, V vocabulary, P picked positions.
 """
 
+import inspect
 import pkgutil
 from typing import Any
 
@@ -28,9 +29,19 @@ def build_mixer(config: ModelConfig, kind: str) -> Mixer:
     if not (isinstance(mixer_class, type) and issubclass(mixer_class, Mixer)):
         raise ValueError(f"model.mixers.{kind}.target: {target} is not a subclass of Mixer")
     try:
+        _check_option_types(mixer_class, options)
         return mixer_class(config.width, **options)
     except (TypeError, ValueError) as error:
         raise ValueError(f"model.mixers.{kind}: {error}") from error
+
+
+def _check_option_types(mixer_class: type[Mixer], options: dict[str, Any]) -> None:
+    """Where annotations are plain. Otherwise `use_gate=no` would be text, and so count as true."""
+    accepted = {bool: (bool,), int: (int,), float: (int, float)}
+    for name, parameter in inspect.signature(mixer_class).parameters.items():
+        kinds = accepted.get(parameter.annotation)
+        if kinds and name in options and type(options[name]) not in kinds:
+            raise ValueError(f"{name} must be of type {kinds[-1].__name__}, not {options[name]!r}")
 
 
 def _extra_norm(config: ModelConfig) -> nn.Module:

@@ -30,6 +30,8 @@ class DeltaMixer(Mixer):
 
     #: Steps of the recurrence a token.
     steps = 1
+    #: Whether q, k and v reach the recurrence in autocast's 16 bits.
+    follows_autocast = True
 
     def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
         super().__init__()

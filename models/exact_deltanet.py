@@ -6,10 +6,10 @@ This layer starts out continuous and is rounded as it trains:
     beta    to 0, 1 or 2: a token does nothing, replaces, or reflects
     keys    to the nearest (+-e_i +- e_j) / sqrt(2) for a reflection, and otherwise to +-e_i
 
-So a step overwrites one row of the state or exchanges two. The exchanges are signed permutations, a finite group, so a product of any number of
-them is as exact as one. A penalty draws beta and keys towards their rounded values beforehand.
-Nothing decays, and a reflection writes nothing. Which token gets which key is learned from a
-random start.
+So a step overwrites one row of the state or exchanges two. The exchanges are signed permutations, a
+finite group, so a product of any number of them is as exact as one. A penalty draws beta and keys
+towards their rounded values. Nothing decays, and a reflection writes nothing. Which token gets
+which key is learned from a random start.
 
 Shapes: B batch, T time, H heads, K key width, V value width, W convolution size, C channels.
 """
@@ -25,12 +25,16 @@ from statebench.models.delta_rule.reference import l2_normalize
 
 
 class ExactDeltaNet(DeltaMixer):
-    """
+    """Always rounded in evaluation, and more and more often in training.
+
     Args:
-        rounding: (start, end), as shares of training, between which rounding is blended in.
+        rounding: (start, end), as shares of training. The chance that a head is rounded rises
+            between them from 0 to 1.
         round_keys, round_beta: false leaves that part continuous, and out of the penalty.
         silent_reflections: scale v by 2 - beta.
     """
+
+    follows_autocast = False
 
     def __init__(
         self,
@@ -82,13 +86,16 @@ class ExactDeltaNet(DeltaMixer):
         if torch.is_grad_enabled():
             key_miss = beta.detach() * (k - nearest_k).square().sum(-1)  # unused keys are free
             self.penalty = (key_miss + (beta - nearest_beta).square()).mean(-1)
-        start, end = self.rounding
-        blend = min(max((self.progress - start) / (end - start), 0.0), 1.0)
-        with torch.no_grad():
-            new_k = F.normalize(k.lerp(nearest_k, blend), dim=-1) if blend < 1 else nearest_k
-            new_beta = beta.lerp(nearest_beta, blend)
         # Gradients pass straight through the rounding, so a wrong choice can still be changed.
-        return new_k + (k - k.detach()), new_beta + (beta - beta.detach())
+        rounded_k = nearest_k.detach() + (k - k.detach())
+        rounded_beta = nearest_beta.detach() + (beta - beta.detach())
+        start, end = self.rounding
+        if not self.training or self.progress >= end:
+            return rounded_k, rounded_beta
+        # All or nothing for each head of each program. Blending would leave a small remainder, and
+        # the model learns to amplify that and depend on it.
+        rounds = torch.rand_like(beta[:, :1]) < (self.progress - start) / (end - start)
+        return rounded_k.where(rounds[..., None], k), rounded_beta.where(rounds, beta)
 
 
 def nearest_key(keys: Tensor, reflects: Tensor) -> Tensor:

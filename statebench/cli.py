@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,9 @@ from importlib import resources
 from statebench import __version__
 from statebench.allocator import keep_freed_memory
 from statebench.errors import Interrupted, UserError
+
+# PyTorch reports it as a RuntimeError, in words that depend on the device.
+OUT_OF_MEMORY = "out of memory|can't allocate memory|size calculation overflowed"
 
 COMMANDS = {
     "train": "train a model, then evaluate it",
@@ -51,6 +55,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except (UserError, TaskError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search(OUT_OF_MEMORY, str(error)):
+            raise
+        keys = "train.micro_batch_tokens, eval.segment_tokens or the model's size"
+        print(f"error: out of memory; lower {keys}. {error}", file=sys.stderr)
         return 2
     except Interrupted as stop:
         print(stop, file=sys.stderr)

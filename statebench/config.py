@@ -24,6 +24,8 @@ from statebench.tasks import Format, Task
 
 #: These hold paths, which may contain anything, so their values bypass Hydra's grammar.
 PATH_KEYS = ("run", "run_dir", "out", "data", "table", "config_dir")
+#: train.yaml includes eval.yaml, but not for these.
+EVAL_ONLY_KEYS = ("run", "data", "out", "overwrite")
 #: The groups whose choices name a run in a results table.
 GROUPS = ("scale", "model", "level", "task", "format")
 
@@ -135,10 +137,12 @@ def run_config(overrides: Sequence[str]) -> RunConfig:
 
 def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
     data = compose("train", overrides)
-    del data["grid"]
-    for key in ("run", "data", "out"):  # train.yaml includes eval.yaml, but not for these
-        if data.pop(key) is not None:
-            raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
+    for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
+        raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
+    for key in map(key_of, only(overrides, "grid", "variant", "constructed")):
+        raise UserError(f"{key} cannot be set on the command line")
+    for key in ("grid", *EVAL_ONLY_KEYS):
+        del data[key]
     config = from_data(RunConfig, data)
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
@@ -148,22 +152,29 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
 def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
     """Every distinct run that comma lists and an experiment's grid describe.
 
-    A key on the command line replaces that key in the grid.
+    An override that the grid also holds picks out those of its runs. Any other value replaces that
+    key throughout the grid.
     """
-    given = {key_of(override) for override in overrides}
     configs: list[RunConfig] = []
     for chosen in expand(overrides):
         grid = compose("train", only(chosen, "experiment", "config_dir"))["grid"]
-        for row in grid:
-            for point in expand([override for override in row if key_of(override) not in given]):
-                config = run_config([*point, *chosen])
-                if config not in configs:
-                    configs.append(config)
+        points = [point for row in grid for point in expand(row)]
+        for override in chosen:
+            key = key_of(override)
+            if any(override in point for point in points):
+                points = [p for p in points if override in p or key not in map(key_of, p)]
+            points = [[other for other in point if key_of(other) != key] for point in points]
+        for point in dict.fromkeys(map(tuple, points)):
+            if (config := run_config([*point, *chosen])) not in configs:
+                configs.append(config)
     return configs
 
 
 def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
     """What to test a run on: its own level, task and format, except where `overrides` differ."""
+    for key in map(key_of, overrides):
+        if key.startswith("task.filler"):
+            raise UserError(f"{key} is for training; to test with filler, set eval{key[4:]}")
     own = Target.of(config)
     chosen = [override for override in overrides if "." not in key_of(override)]
     keys = {key_of(override) for override in chosen}

@@ -103,9 +103,9 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def differences(data: Mapping[str, Any], base: Mapping[str, Any]) -> list[str]:
     """Where `data` departs from `base`, written as overrides: ["train.lr=0.003"]."""
     ours, theirs = flatten(data), flatten(base)
-    return [
-        f"{key}={_spell(ours.get(key))}" for key in sorted(ours) if ours[key] != theirs.get(key)
-    ]
+    changed = [key for key in sorted(ours) if key not in theirs or ours[key] != theirs[key]]
+    removed = [f"~{key}" for key in sorted(theirs.keys() - ours.keys())]
+    return [f"{key}={_spell(ours[key])}" for key in changed] + removed
 
 
 def _spell(value: Any) -> str:

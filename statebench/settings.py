@@ -117,7 +117,8 @@ class EvalConfig:
         object.__setattr__(self, "lengths", tuple(sorted(set(self.lengths))))
         _require_rising("eval.lengths", self.lengths)
         _require_each(self, "eval.", "samples assignments segment_tokens", "positive")
-        _require_each(self, "eval.", "seed attention_budget", "at least 0")
+        _require_each(self, "eval.", "attention_budget", "at least 0")
+        require(0 <= self.seed < 2**32, "eval.seed", "between 0 and 2^32 - 1", self.seed)
         require(bool(self.filler_shares), "eval.filler_shares", "one share or more", [])
         if self.precision not in (None, *MANTISSA_BITS, *map(str, range(1, 53))):
             rule = f"{', '.join(MANTISSA_BITS)} or a number of mantissa bits from 1 to 52"

@@ -12,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 from statebench.errors import Interrupted, UserError
+from statebench.schema import require
 from statebench.signals import StopRequest, catch_stop_signals
 
 T = TypeVar("T")
@@ -85,6 +86,7 @@ def join_world(device_name: str, threads: int | None) -> Iterator[World]:
     with ExitStack() as stack:
         stop = stack.enter_context(catch_stop_signals())
         if threads is not None:
+            require(1 <= threads <= 4096, "threads", "from 1 to 4096", threads)
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
         if device.type == "cuda":

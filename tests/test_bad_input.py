@@ -35,6 +35,11 @@ def refusal(capsys, *arguments):
         ("model.mixers.gdn.heads=0", "model.mixers.gdn: heads"),
         ("model.mixers.gdn.target=os.system", "not a subclass of Mixer"),
         ("+model.mixers.gdn.backend=fast", "unknown backend"),
+        ("model.mixers.gdn.beta_max=high", "beta_max must be of type float"),
+        ("+constructed=true", "cannot be set"),
+        ("eval.seed=1e30", "eval.seed"),
+        ("threads=1e12", "threads"),
+        ("model.width=1e12", "out of memory"),
         ("device=tpu", "device must be"),
         ("device=cuda:99", "device=cuda:99"),
         ("seed=-1", "seed"),
@@ -64,6 +69,8 @@ def test_a_folder_with_other_settings_is_left_alone(trained, capsys):
     assert "neither empty nor a run" in refusal(
         capsys, "train", *quick(f"run_dir={trained.parent}")
     )
+    added = quick(f"run_dir={trained}", "+model.mixers.gdn.backend=chunked")
+    assert "model.mixers.gdn.backend" in refusal(capsys, "train", *added)
     assert snapshot(trained) == before
 
 
@@ -99,6 +106,7 @@ def test_a_damaged_run(trained, capsys, name, damage, expected):
         ("task=paper", "task=paper"),
         ("format=rooms", "format=rooms"),
         ("task.colour=red", "unknown key task.colour"),
+        ("task.filler_shares=[0.5]", "set eval.filler_shares"),
         ("eval.samples=0", "eval.samples"),
         ("model=gdn_pos", "unknown key model"),
         ("data=nothing.jsonl", "nothing.jsonl"),

@@ -33,3 +33,4 @@ def test_the_experiment_names_its_runs(project):
     ours = [f"config_dir={project / 'my_configs'}", "experiment=rates"]
     assert [config.train.steps for config in run_configs(ours)] == [1000] * 6
     assert len(run_configs([*ours, "seed=2"])) == 3
+    assert len(run_configs([*ours, "model=gdn_neg"])) == 2

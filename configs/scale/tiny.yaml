@@ -1,5 +1,5 @@
 # @package _global_
-# A laptop and a few minutes. The recipe is the default one of train.yaml, plus recipe/tiny/.
+# A laptop and a few minutes. The recipe is the default one of train.yaml, plus recipe/.
 scale: tiny
 model:
   width: 64

@@ -4,7 +4,6 @@ import dataclasses
 import glob
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from statebench.config import compose, expand, key_of, only, target_for
@@ -13,13 +12,13 @@ from statebench.evaluation.cells import Cell, generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.file_cells import file_cells
 from statebench.evaluation.precision import check_precision
-from statebench.evaluation.report import MAIN_FIGURE, TABLE, check_out_folder, write_report
+from statebench.evaluation.report import check_out_folder, where_to_look, write_report
 from statebench.evaluation.store import Result
 from statebench.evaluation.table import rows_of
 from statebench.evaluation.terminal import format_rows
 from statebench.files import locked, make_writable_folder
 from statebench.runs import RunFolder
-from statebench.schema import from_data, require
+from statebench.schema import from_data
 from statebench.settings import EvalConfig, PlotConfig
 from statebench.weights import load_run
 from statebench.world import World, join_world
@@ -34,13 +33,11 @@ class EvalCommand:
     run: str | None
     data: str | None
     out: str | None
+    overwrite: bool
     device: str
     threads: int | None
     eval: EvalConfig
     plot: PlotConfig
-
-    def __post_init__(self) -> None:
-        require(self.threads is None or self.threads > 0, "threads", "positive", self.threads)
 
 
 @dataclass(frozen=True)
@@ -64,17 +61,24 @@ def main(arguments: list[str]) -> None:
     folders = find_runs(command.run)
     out = Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 else None
 
-    with join_world(command.device, command.threads) as world, ExitStack() as stack:
+    with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
         jobs = [_plan(folder, each, arguments, stack) for folder in folders for each in commands]
         if out:
-            world.on_writer(partial(check_out_folder, out))
-        results = [result for job in jobs for result in _score(job, command.plot, world)]
+            _check_out(out, command, folders)
+        with join_world(command.device, command.threads) as world:
+            results = [result for job in jobs for result in _score(job, command.plot, world)]
+    if world.is_writer:
         if out:
-            world.on_writer(lambda: write_report(out, results, command.plot))
-        if world.is_writer:
-            where = out or folders[0].evaluation
-            print(f"table: {where / TABLE}\nfigure: {where / MAIN_FIGURE}")
+            write_report(out, results, command.plot)
+        print(where_to_look(out or folders[0].evaluation))
+
+
+def _check_out(out: Path, command: EvalCommand, folders: list[RunFolder]) -> None:
+    if (out / "manifest.json").exists():
+        raise UserError(f"out={out} is a sweep, whose table `statebench collect` writes")
+    replaceable = command.overwrite or command.out is None
+    check_out_folder(out, None if replaceable else [each.path.resolve().name for each in folders])
 
 
 def find_runs(pattern: str | None) -> list[RunFolder]:
@@ -99,9 +103,13 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
 
 def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack) -> Job:
     model, vocabulary, config = load_run(folder.path)
-    settings = command.eval
-    if "eval.attention_budget" not in map(key_of, arguments):
-        settings = dataclasses.replace(settings, attention_budget=config.eval.attention_budget)
+    # These two belong to the run's scale.
+    inherited = {
+        name: getattr(config.eval, name)
+        for name in ("attention_budget", "segment_tokens")
+        if f"eval.{name}" not in map(key_of, arguments)
+    }
+    settings = dataclasses.replace(command.eval, **inherited)
     check_precision(model, settings)
 
     cells = []

@@ -73,15 +73,18 @@ def _plan(folder: Path, runs: list[RunConfig]) -> tuple[Sweep, list[int]]:
 
 
 def _submit(sweep: Sweep, idle: list[int], config: SweepConfig) -> None:
-    arrays = {job.partition("_")[0] for job in sbatch.active_jobs(sweep)}
+    active = sbatch.active_jobs(sweep)
+    # An earlier collecting job is waited for too, so that the latest table is written last.
+    arrays = {job.partition("_")[0] for job in active}
     for submission, tasks in sbatch.array_submissions(sweep, idle, config):
         array = submission.submit()
         arrays.add(array)
         sweep = sweep.with_jobs({index: f"{array}_{task}" for index, task in tasks.items()})
         sweep.write()
         print(f"submitted array {array} with {len(tasks)} runs")
-    if idle:
+    if idle or sweep.collector not in active:
         job = sbatch.collect_submission(sweep, sorted(arrays), config.slurm).submit()
+        dataclasses.replace(sweep, collector=job).write()
         print(f"submitted job {job} to collect the results")
     print(f"follow it with: statebench status {shlex.quote(str(sweep.folder))}")
 

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
 
 def train(configs: list[RunConfig]) -> None:
     # Imported late, so that a mistyped key does not wait for torch.
-    from statebench.evaluation.report import MAIN_FIGURE
+    from statebench.evaluation.report import where_to_look
     from statebench.evaluation.table import rows_of
     from statebench.evaluation.terminal import format_rows
     from statebench.runs import RunFolder
@@ -39,7 +39,7 @@ def train(configs: list[RunConfig]) -> None:
             for config in alike:
                 results = train_run(config, world)
                 if world.is_writer and results:
-                    figure = RunFolder(config.folder).evaluation / MAIN_FIGURE
-                    print(f"{format_rows(rows_of(results))}\nfigure: {figure}\n", flush=True)
+                    files = where_to_look(RunFolder(config.folder).evaluation)
+                    print(f"{format_rows(rows_of(results))}\n{files}\n", flush=True)
                 elif world.is_writer:
                     print(f"trained: {config.folder}", flush=True)

@@ -64,7 +64,7 @@ def check_row(record: Mapping[str, Any]) -> Row:
         formatter=_text(record, "formatter"),
         variables=_whole(record, "num_variables", 1),
         values=_whole(record, "num_values", 2, MAX_VALUES),
-        length=_whole(record, "num_extra_assignments", 0),
+        length=_whole(record, "num_extra_assignments", 1),
         filler_share=float(share),
         filler_difficulty=_text(record, "filler_distraction") if names_filler else NO_FILLER,
     )

@@ -83,15 +83,17 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
     """The run's variant, in which `task.*` and `format.*` always describe the test.
 
     Where training used another task or format, that one is spelled `train_task`, `train_format`.
+    A task's filler is only ever for training.
     """
-    variant = list(config.variant)
+    variant = [f"train_{e}" if e.startswith("task.filler") else e for e in config.variant]
     for key in ("task", "format"):
         trained = getattr(config, key)
         if target is None or getattr(target, key) != trained:
             variant = [f"train_{edit}" if edit.startswith(f"{key}.") else edit for edit in variant]
             variant.append(f"train_{key}={trained.name}")
             if target is not None:
-                variant += [edit for edit in target.edits if edit.startswith(f"{key}.")]
+                edits = (edit for edit in target.edits if not edit.startswith("task.filler"))
+                variant += [edit for edit in edits if edit.startswith(f"{key}.")]
     return variant
 
 

@@ -13,6 +13,7 @@ from statebench.evaluation.precision import state_precision
 from statebench.evaluation.report import write_report, write_tables
 from statebench.evaluation.scorer import predict_shared
 from statebench.evaluation.store import Result, Store
+from statebench.kernel_check import check_kernels
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
 from statebench.schema import digest
@@ -32,6 +33,7 @@ def evaluate_run(
     world: World,
 ) -> list[Result]:
     """One result a cell. The caller holds the folder's lock."""
+    check_kernels(run.model, world, bf16=False)
     store = Store(folder, checksum(run.model.state_dict()))
     results = []
     for cell in tqdm(cells, "evaluating", leave=False, disable=None if world.is_writer else True):

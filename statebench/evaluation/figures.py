@@ -34,9 +34,13 @@ def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
     generators = {(result.task, result.variant): result.generator for result in results}
     charts = {"length": length_chart(rows_of(results), generators, plot)}
     charts |= slice_charts(results, plot) if plot.slices else {}
-    for name, chart in charts.items():
-        if chart.points:
-            save_figure(draw_chart(chart), folder / f"accuracy_vs_{name}")
+    for name in ("length", "depth", "sensitivity", "variables", "filler"):
+        stem = folder / f"accuracy_vs_{name}"
+        if name in charts and charts[name].points:
+            save_figure(draw_chart(charts[name]), stem)
+        else:  # a figure of other results must not stay beside this table
+            stem.with_suffix(".png").unlink(missing_ok=True)
+            stem.with_suffix(".pdf").unlink(missing_ok=True)
 
 
 def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
@@ -50,7 +54,8 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         points.append(Point(_panel(row), _series(row), row.seed, row.length, score))
         generator, ours = generators.get((row.task, row.variant)), guides[_panel(row)]
         ours.chance = _chance(plot.metric, generator)
-        ours.caps.add(_cap(row))
+        if "constructed=true" not in row.variant:
+            ours.caps.add(_cap(row))
         if plot.floor and generator and row.length not in ours.floor:
             ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
 
@@ -173,7 +178,8 @@ def _series(row: Row | Result) -> Series:
 
 
 def _tests_what_was_trained(row: Row) -> bool:
-    return row.train_level == row.level and not re.search(r"(^| )(train_|filler=)", row.variant)
+    changed = re.search(r"(^| )(train_task=|train_format=|filler=|eval\.precision=)", row.variant)
+    return row.train_level == row.level and not changed
 
 
 def _cap(row: Row) -> int:

@@ -1,4 +1,4 @@
-"""What solvers that do not track state score on the same programs, for the figures."""
+"""What solvers that do not track state score, for the figures."""
 
 import dataclasses
 from collections import defaultdict
@@ -14,6 +14,7 @@ FLOOR_SAMPLES = 256
 
 
 def floor_at(generator: Generator, level: str, length: int, metric: str) -> float:
+    """Over the first programs of the test stream."""
     return shortcut_floor(
         generator.task, level, length, metric=metric, samples=FLOOR_SAMPLES, seed=generator.seed
     )

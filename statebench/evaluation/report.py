@@ -3,11 +3,11 @@
 import dataclasses
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from statebench.errors import UserError
-from statebench.evaluation.store import FORMAT_VERSION, Result
+from statebench.evaluation.store import FORMAT_VERSION, Result, largest_samples
 from statebench.evaluation.table import read_table, rows_of, write_table
 from statebench.files import make_writable_folder, write_atomically
 from statebench.settings import PlotConfig
@@ -17,26 +17,36 @@ PREDICTIONS = "predictions.jsonl"
 MAIN_FIGURE = "accuracy_vs_length.png"
 
 
-def check_out_folder(folder: Path) -> None:
-    """Refuse, before any work, a folder that takes no files or holds something to lose."""
+def check_out_folder(folder: Path, runs: Collection[str] | None = None) -> None:
+    """Refuse, before any work, a folder that takes no files or holds something to lose.
+
+    If `runs` are given, a table that is there already may hold only those.
+    """
     make_writable_folder(folder)
     if (folder / "cells").is_dir():
         raise UserError(f"out={folder} is a run's own eval folder; choose another")
-    if (folder / TABLE).exists():
-        try:
-            read_table(folder / TABLE)
-        except UserError as error:
-            raise UserError(
-                f"out={folder} would replace a file that is not ours: {error}"
-            ) from None
+    try:
+        rows = read_table(folder / TABLE) if (folder / TABLE).exists() else []
+    except UserError as error:
+        raise UserError(f"out={folder} would replace a file that is not ours: {error}") from None
+    if runs is not None and (lost := sorted({row.run for row in rows} - set(runs))):
+        raise UserError(
+            f"out={folder} holds the results of other runs, such as {lost[0]}; choose another "
+            "folder or set overwrite=true"
+        )
 
 
 def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
     from statebench.evaluation.figures import draw_figures  # matplotlib is slow to import
 
-    results = _tell_recipes_apart(results)
+    results = _tell_recipes_apart(largest_samples(results))
     write_tables(folder, results)
     draw_figures(folder, results, plot)
+
+
+def where_to_look(folder: Path) -> str:
+    figure = folder / MAIN_FIGURE
+    return f"table: {folder / TABLE}\nfigure: {figure if figure.exists() else 'no length was run'}"
 
 
 def write_tables(folder: Path, results: Sequence[Result]) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,16 @@ class Result:
     predictions: tuple[Prediction, ...]
 
 
+def largest_samples(results: Iterable[Result]) -> list[Result]:
+    """A smaller sample of a cell is part of a larger one, so only the largest is kept."""
+    best: dict[Result, Result] = {}
+    for result in results:
+        cell = dataclasses.replace(result, status="", predictions=())
+        if cell not in best or len(result.predictions) > len(best[cell].predictions):
+            best[cell] = result
+    return list(best.values())
+
+
 class Store:
     """Results of the weights with this checksum, filed under a hash of their settings."""
 
@@ -72,15 +83,9 @@ class Store:
         write_atomically(self._path(settings), json.dumps(content))
 
     def all(self) -> list[Result]:
-        """Everything stored. Of a cell scored with several sample counts, the largest."""
-        found = [
-            result for path in sorted(self.folder.glob("*.json")) if (result := self._read(path))
-        ]
-        best = {
-            (result.variant, result.level, result.task, result.format, result.length): result
-            for result in sorted(found, key=lambda result: len(result.predictions))
-        }
-        return [best[key] for key in sorted(best)]
+        found = map(self._read, sorted(self.folder.glob("*.json")))
+        results = largest_samples(result for result in found if result)
+        return sorted(results, key=lambda r: (r.variant, r.level, r.task, r.format, r.length))
 
     def _path(self, settings: dict[str, Any]) -> Path:
         return self.folder / f"{settings['length']}-{digest([self.weights, settings])}.json"

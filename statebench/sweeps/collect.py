@@ -1,16 +1,19 @@
 """Gathering a sweep's stored results into one table and its figures."""
 
+import dataclasses
+from contextlib import suppress
+
 from statebench.errors import UserError
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import stored_results
-from statebench.evaluation.report import MAIN_FIGURE, TABLE, write_report
+from statebench.evaluation.report import where_to_look, write_report
 from statebench.evaluation.store import Result
 from statebench.files import write_atomically
 from statebench.runs import RunFolder
 from statebench.settings import Target
 from statebench.sweeps.manifest import Entry, Sweep
 from statebench.sweeps.sbatch import active_jobs
-from statebench.sweeps.status import status_of
+from statebench.sweeps.status import record_failure, status_of
 
 UNFINISHED = "unfinished.txt"
 
@@ -24,14 +27,15 @@ def collect(sweep: Sweep) -> None:
         excuse = ": ".join(filter(None, [status.state, status.reason]))
         found = _results(sweep, entry, excuse)
         results += found
-        if status.state != "finished":
+        if status.state == "finished" and any(r.status.startswith("missing") for r in found):
+            excuse = "some of its stored files are missing or damaged"
+            record_failure(sweep, entry, excuse)  # so that repeating the sweep starts it again
+        if excuse != "finished":
             problems.append(f"{entry.name}: {excuse} (see {sweep.log_file(entry)})")
-        elif any(result.status.startswith("missing") for result in found):
-            problems.append(f"{entry.name}: some of its stored files are missing or damaged")
 
     if results:
         write_report(sweep.folder, results, sweep.entries[-1].configs[0].plot)
-        print(f"table: {sweep.folder / TABLE}\nfigure: {sweep.folder / MAIN_FIGURE}")
+        print(where_to_look(sweep.folder))
     (sweep.folder / UNFINISHED).unlink(missing_ok=True)
     if problems:
         listing = "\n".join(problems)
@@ -41,10 +45,13 @@ def collect(sweep: Sweep) -> None:
 
 def _results(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
     results = []
+    folder = RunFolder(sweep.run_folder(entry))
     for config in sweep.configs(entry):
         if config.train.evaluate:
+            with suppress(UserError):  # scores are filed under the variant that the run began with
+                config = dataclasses.replace(config, variant=folder.read().config.variant)
             vocabulary = config.problem().vocabulary
             cells = generated_cells(config, vocabulary, Target.of(config), config.eval)
             status = f"missing: the run is {excuse}"
-            results += stored_results(RunFolder(config.folder), config, cells, status)
+            results += stored_results(folder, config, cells, status)
     return list(dict.fromkeys(results))

@@ -31,6 +31,8 @@ class Sweep:
     folder: Path
     #: Only ever appended to, because queued tasks know their runs by position.
     entries: tuple[Entry, ...] = ()
+    #: The Slurm job that was last submitted to collect the results.
+    collector: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Sweep":
@@ -40,12 +42,17 @@ class Sweep:
         try:
             data = json.loads(path.read_bytes())
             check_format_version(data["format_version"], FORMAT_VERSION, path)
-            return cls(folder, tuple(from_data(Entry, entry) for entry in data["runs"]))
+            entries = tuple(from_data(Entry, entry) for entry in data["runs"])
+            return cls(folder, entries, data.get("collector"))
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged: {error}") from None
 
     def write(self) -> None:
-        data = {"format_version": FORMAT_VERSION, "runs": to_data(self.entries)}
+        data = {
+            "format_version": FORMAT_VERSION,
+            "collector": self.collector,
+            "runs": to_data(self.entries),
+        }
         write_atomically(self.manifest_file, json.dumps(data, indent=1))
 
     def including(self, configs: Sequence[RunConfig]) -> "Sweep":
@@ -57,14 +64,14 @@ class Sweep:
         for name, same_run in by_name.items():
             job = entries[name].job if name in entries else None
             entries[name] = Entry(name, tuple(same_run), job)
-        return Sweep(self.folder, tuple(entries.values()))
+        return dataclasses.replace(self, entries=tuple(entries.values()))
 
     def with_jobs(self, jobs: dict[int, str | None]) -> "Sweep":
         entries = (
             dataclasses.replace(entry, job=jobs.get(index, entry.job))
             for index, entry in enumerate(self.entries)
         )
-        return Sweep(self.folder, tuple(entries))
+        return dataclasses.replace(self, entries=tuple(entries))
 
     def configs(self, entry: Entry) -> list[RunConfig]:
         """The entry's configs, placed in this folder, wherever it is by now."""

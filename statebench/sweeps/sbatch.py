@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -60,6 +60,7 @@ def array_submissions(
 
 def collect_submission(sweep: Sweep, after: Sequence[str], slurm: SlurmConfig) -> Submission:
     options = {
+        "partition": slurm.collect_partition or slurm.partition,
         "dependency": ":".join(["afterany", *after]),
         "output": _log_pattern(sweep, "collect.log"),
     }
@@ -68,8 +69,8 @@ def collect_submission(sweep: Sweep, after: Sequence[str], slurm: SlurmConfig) -
 
 
 def active_jobs(sweep: Sweep) -> dict[str, str]:
-    """The state of each of the sweep's Slurm tasks that has not ended."""
-    ours = {entry.job for entry in sweep.entries if entry.job}
+    """The state of each of the sweep's Slurm jobs that has not ended."""
+    ours = {sweep.collector, *(entry.job for entry in sweep.entries)} - {None}
     if not ours or not shutil.which("squeue"):
         return {}
     listing = _call(["squeue", "--noheader", "--array", "--format=%i %T", "-u", getpass.getuser()])
@@ -82,7 +83,7 @@ def require_slurm() -> None:
         raise UserError("launcher=slurm needs sbatch, which is not on PATH; try dry_run=true")
 
 
-def _sbatch(slurm: SlurmConfig, options: dict[str, object] | dict[str, str]) -> list[str]:
+def _sbatch(slurm: SlurmConfig, options: Mapping[str, object]) -> list[str]:
     named = {"partition": slurm.partition, "account": slurm.account, **options}
     flags = [f"--{name}={value}" for name, value in named.items() if value is not None]
     return ["sbatch", "--parsable", "--export=ALL", *flags, *slurm.options]

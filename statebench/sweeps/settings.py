@@ -13,6 +13,7 @@ SIGNAL_SLACK_SECONDS = 60
 @dataclass(frozen=True)
 class SlurmConfig:
     partition: str | None
+    collect_partition: str | None
     account: str | None
     time: str
     save_seconds: int

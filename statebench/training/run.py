@@ -11,13 +11,13 @@ from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import Result
 from statebench.files import locked, make_writable_folder
+from statebench.kernel_check import check_kernels
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
 from statebench.settings import RunConfig, Target
 from statebench.tasks import TaskError
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.journal import open_journal
-from statebench.training.kernel_check import check_kernels
 from statebench.training.loop import fit
 from statebench.training.mirror import check_credentials
 from statebench.training.trainer import Trainer
@@ -68,7 +68,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         model.backend_name()
     except ValueError as error:  # a back end that was asked for and cannot run here
         raise UserError(f"model.mixers: {error}") from None
-    check_kernels(model, torch.bfloat16 if config.train.bf16 else torch.float32, world)
+    check_kernels(model, world, bf16=config.train.bf16)
     facts = _describe(model, config, world)
     wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))
 

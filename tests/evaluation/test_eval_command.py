@@ -173,3 +173,23 @@ def test_a_bad_last_row_is_reported_before_any_is_scored(trained, tmp_path, scor
     assert main(["eval", f"run={trained}", f"data={rows}"]) == 2
     assert "line 3" in capsys.readouterr().err
     assert not scored
+
+
+def test_filler_in_training_is_not_labelled_as_filler_in_the_test(tmp_path):
+    folder = train(tmp_path, "task.filler_shares=[0.5]")
+    evaluate(tmp_path)
+    assert pooled(folder.evaluation)[0].variant.startswith("train_task.filler_shares=[0.5] ")
+    assert predictions(folder.evaluation)[0]["tokens"] == 4 * (8 + 6)
+
+
+def test_an_out_folder_holds_one_set_of_results(trained, tmp_path, capsys):
+    out = tmp_path / "out"
+    evaluate(trained, f"out={out}", "eval.samples=3,4", "plot.slices=true")
+    assert [row.n for row in pooled(out)] == [4, 4]
+    assert (out / "accuracy_vs_depth.png").exists()
+
+    other = shutil.copytree(trained, tmp_path / "other")
+    assert main(["eval", f"run={other}", f"out={out}", *QUICK_EVAL]) == 2
+    assert "overwrite=true" in capsys.readouterr().err
+    evaluate(other, f"out={out}", "overwrite=true")
+    assert [path.name for path in out.glob("*.png")] == ["accuracy_vs_length.png"]

@@ -36,6 +36,11 @@ def test_a_model_that_never_learned_is_marked():
     assert {line.get_ydata()[0]: line.get_linestyle() for line in lines} == {1.0: "-", 0.1: ":"}
 
 
+def test_failing_at_low_precision_is_not_failing_to_learn():
+    (line,) = curves([row(variant="eval.precision=3", value=0.1)])
+    assert line.get_linestyle() == "-"
+
+
 def test_a_length_that_was_not_run_is_not_drawn_as_zero():
     (line,) = curves([ROW, row(length=512, value=None, n=0, status="not run")])
     assert list(line.get_xdata()) == [256]

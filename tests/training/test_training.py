@@ -10,10 +10,11 @@ import torch
 import yaml
 
 import statebench
+from statebench import kernel_check
 from statebench.cli import main
 from statebench.evaluation.table import read_table
 from statebench.runs import RunFolder
-from statebench.training import kernel_check, loader
+from statebench.training import loader
 from statebench.training.objective import Objective
 from statebench.weights import load_tensors
 from statebench.world import World
@@ -150,7 +151,7 @@ def test_kernels_with_wrong_gradients_are_replaced(trained, monkeypatch, caplog,
         return {"output": 0.0, "k": error}
 
     monkeypatch.setattr(kernel_check, "kernel_errors", errors)
-    kernel_check.check_kernels(model, torch.bfloat16, World())
+    kernel_check.check_kernels(model, World(), bf16=True)
     assert asked == [("fla", mixer.heads, mixer.key_width)]
     assert {mixer.backend for mixer in model.mixers} == {backend}
     assert ("DISAGREE" in caplog.text) == (backend == "chunked")

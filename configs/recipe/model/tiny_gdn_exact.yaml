@@ -5,5 +5,4 @@ train:
   steps: 2000
   batch: 384
   lengths: [8, 16, 32]
-  penalty: 4.0
   weight_decay: 0.0

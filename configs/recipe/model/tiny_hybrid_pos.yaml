@@ -1,4 +1,4 @@
 # @package _global_
-# Chosen by experiment=tuning; see docs/results.md.
+# As for hybrid_neg; see docs/results.md.
 train:
   lr: 2e-2

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 TOLERANCE = 0.03
 
 
-def check_kernels(model: Backbone, dtype: torch.dtype, world: World) -> None:
-    """Move the layers that would train on `fla` to `chunked` if it fails on any process."""
+def check_kernels(model: Backbone, world: World, *, bf16: bool) -> None:
+    """Move the layers that would run on `fla` to `chunked` if it fails on any process."""
     layers = [
         mixer
         for mixer in model.mixers
@@ -28,11 +28,14 @@ def check_kernels(model: Backbone, dtype: torch.dtype, world: World) -> None:
     ]
     if not layers:
         return
-    shapes = sorted({(layer.heads, layer.key_width, layer.value_width) for layer in layers})
-    faults = [fault for shape in shapes for fault in _faults(*shape, dtype, world.device)]
+    cases = {
+        (layer.heads, layer.key_width, layer.value_width, bf16 and layer.follows_autocast)
+        for layer in layers
+    }
+    faults = [fault for case in sorted(cases) for fault in _faults(*case, world.device)]
     if faults := [fault for theirs in world.gather(faults) for fault in theirs]:
         log.warning(
-            "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nTraining on the slower "
+            "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
             "`chunked` back end instead. A newer Triton may mend this.\n%s",
             *("!" * 80, "; ".join(faults), "!" * 80),
         )
@@ -41,8 +44,9 @@ def check_kernels(model: Backbone, dtype: torch.dtype, world: World) -> None:
 
 
 def _faults(
-    heads: int, key_width: int, value_width: int, dtype: torch.dtype, device: torch.device
+    heads: int, key_width: int, value_width: int, bf16: bool, device: torch.device
 ) -> list[str]:
+    dtype = torch.bfloat16 if bf16 else torch.float32
     try:
         errors = kernel_errors(
             "fla", device, heads=heads, key_width=key_width, value_width=value_width, dtype=dtype
