@@ -23,10 +23,10 @@ from torch import Tensor, nn
 from statebench.config import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
+from statebench.kernel_check import TOLERANCE
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors, relative_error
 from statebench.models.gated_deltanet import GatedDeltaNet
-from statebench.kernel_check import TOLERANCE
 from statebench.training.trainer import Trainer
 from statebench.weights import build_model, load_run
 from statebench.world import World

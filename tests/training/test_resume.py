@@ -74,6 +74,12 @@ def test_a_signal_saves_and_exits(tmp_path, undisturbed, monkeypatch, capsys, si
     assert f"resuming after step {step}\n" in capsys.readouterr().err
 
 
+def test_a_mixer_with_noise_and_a_schedule_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "RUN", [*RUN, "model=gdn_exact"])
+    stop_during(9, signal.SIGTERM, tmp_path / "stopped", monkeypatch)
+    assert_ends_the_same(tmp_path / "stopped", train(tmp_path / "undisturbed", *RUN))
+
+
 def test_sigkill_during_a_save(tmp_path, undisturbed, capsys):
     killed = subprocess.run([sys.executable, "-c", DIE_WHILE_SAVING, *arguments(tmp_path)])
     assert killed.returncode == -signal.SIGKILL

@@ -1,0 +1,47 @@
+"""Files of every released format version, kept in tests/stored, must keep opening."""
+
+import json
+import shutil
+from pathlib import Path
+
+from statebench.evaluation.store import Store
+from statebench.evaluation.table import read_table
+from statebench.runs import RunFolder
+from statebench.sweeps.manifest import Sweep
+from statebench.weights import build_model
+
+VERSION_1 = Path(__file__).parent / "stored/1"
+
+
+def test_a_config_keeps_its_folder_name_and_its_vocabulary():
+    record = RunFolder(VERSION_1).read()
+    assert record.config.name == "gdn_neg-general-0-e83cfae826"
+    assert record.config.problem().vocabulary == record.vocabulary
+
+
+def test_weights_keep_their_names_and_shapes():
+    record = RunFolder(VERSION_1).read()
+    weights = build_model(record.config.model, record.vocabulary).state_dict()
+    shapes = {name: list(tensor.shape) for name, tensor in weights.items()}
+    assert shapes == json.loads((VERSION_1 / "shapes.json").read_text())
+
+
+def test_a_scored_cell_is_still_found_by_its_settings(tmp_path):
+    content = json.loads((VERSION_1 / "cell.json").read_text())
+    store = Store(RunFolder(tmp_path), content["weights"])
+    store.folder.mkdir(parents=True)
+    shutil.copy(VERSION_1 / "cell.json", store.folder / "8-1ae7199362.json")
+    result = store.get(content["settings"])
+    assert [each.score("exact") for each in result.predictions] == [1, 1]
+    assert result.generator.task.values == 10
+
+
+def test_a_table_and_a_manifest():
+    rows = read_table(VERSION_1 / "results.csv")
+    assert [(row.metric, row.n) for row in rows] == [
+        ("exact", 256),
+        ("variable", 256),
+        ("choice", 256),
+    ]
+    (entry,) = Sweep.read(VERSION_1).entries
+    assert entry.configs[0].name == entry.name
