@@ -39,7 +39,6 @@ def refusal(capsys, *arguments):
         ("+constructed=true", "cannot be set"),
         ("eval.seed=1e30", "eval.seed"),
         ("threads=1e12", "threads"),
-        ("model.width=1e12", "out of memory"),
         ("device=tpu", "device must be"),
         ("device=cuda:99", "device=cuda:99"),
         ("seed=-1", "seed"),
@@ -53,6 +52,11 @@ def test_train_names_the_key(tmp_path, capsys, override, expected):
     arguments = quick(f"run_dir={tmp_path / 'run'}", "train.evaluate=true", override)
     assert expected in refusal(capsys, "train", *arguments)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_model_too_large_for_memory(tmp_path, capsys):
+    arguments = quick(f"run_dir={tmp_path}", "model.width=1e12")
+    assert "out of memory" in refusal(capsys, "train", *arguments)
 
 
 def test_an_unwritable_folder(tmp_path, capsys):

@@ -242,7 +242,7 @@ def test_the_limit_is_well_above_the_longest_evaluated_row(format):
 def test_parquet_without_pyarrow_says_what_to_install(tmp_path, monkeypatch):
     (tmp_path / "rows").write_bytes(as_parquet([PUBLISHED]))
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(UserError, match=r"statebench-lab\[parquet\]"):
+    with pytest.raises(UserError, match=r"pip install '\.\[parquet\]'"):
         load(tmp_path / "rows")
 
 
