@@ -3,5 +3,5 @@
 defaults:
   - override /model: gdn_exact
 eval:
-  lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 16384, 64000]
+  lengths: [16, 64, 256, 1024, 4096, 16384, 64000]
   samples: 128

@@ -6,8 +6,6 @@ defaults:
 model:
   mixers:
     exact: {key_width: 32, value_width: 32}
-train:
-  steps: 3000
 eval:
   lengths: [32, 256, 1024, 4096, 64000]
   samples: 48

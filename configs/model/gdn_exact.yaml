@@ -10,7 +10,7 @@ model:
       heads: 4
       key_width: 16   # a row of the state for each register, and some to spare
       value_width: 16
-      rounding: [0.1, 0.8]
+      rounding: [0.05, 0.6]
       round_keys: true
       round_beta: true
       silent_reflections: true
@@ -20,4 +20,4 @@ model:
       beta_max: 1.0
       decay_init: [0.05, 0.05]
 train:
-  penalty: 4.0
+  penalty: 10.0

@@ -1,8 +1,5 @@
 # @package _global_
-# Chosen on long validation programs; see docs/horizon.md. Rounding makes length free, and short
-# programs give it steadier gradients than long ones, so training stops at 32 assignments.
+# Chosen on long validation programs; see docs/horizon.md.
 train:
-  steps: 2000
-  batch: 384
-  lengths: [8, 16, 32]
+  review: 0.5         # short programs give the rounded layer steadier gradients
   weight_decay: 0.0
