@@ -29,7 +29,8 @@ if ((processes * SLURM_JOB_NUM_NODES > 1)); then
   launch+=(-m torch.distributed.run --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
     --rdzv-backend=c10d --rdzv-endpoint="$meet" --rdzv-id="$job")
 fi
-export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=3600 # torchrun would allow only 30 seconds to save
+# Seconds to save, a little under the warning above. torchrun would allow only 30.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-150}
 export OMP_NUM_THREADS=$((cpus > processes ? cpus / processes : 1))
 # Compilers' caches on a shared file system are slow, and corrupt one another.
 cache=${TMPDIR:-/tmp}/statebench-$UID

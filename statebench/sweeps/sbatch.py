@@ -39,6 +39,8 @@ def array_submissions(
     slurm, size = config.slurm, config.slurm.max_array_size
     processes = slurm.processes or slurm.gpus or 1
     environment = {"STATEBENCH_PYTHON": sys.executable, "STATEBENCH_PROCESSES": str(processes)}
+    if processes * slurm.nodes > 1:  # leave some of the time for requeueing
+        environment["TORCH_ELASTIC_SHUTDOWN_TIMEOUT"] = str(slurm.save_seconds * 5 // 6)
     submissions = []
     for block, members in groupby(sorted(indices), key=lambda index: index // size):
         tasks = {index: index % size for index in members}

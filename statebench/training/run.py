@@ -76,7 +76,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
     if checkpoint := world.on_writer(lambda: newest_sound_checkpoint(folder.checkpoints)):
         trainer.progress = load_checkpoint(checkpoint, trainer.objective, trainer.optimizers)
         log.info("resuming after step %d", trainer.progress.step)
-    with closing(trainer.loader), ExitStack() as stack:
+    with closing(trainer), ExitStack() as stack:
         journals = []
         opened = open_journal(config, wandb_id, trainer.progress.step)
         world.on_writer(lambda: journals.append(stack.enter_context(opened)))

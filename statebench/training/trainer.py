@@ -1,5 +1,6 @@
 """One optimiser step over the global batch, whatever the number of processes and pieces."""
 
+import gc
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -55,8 +56,16 @@ class Trainer:
 
         self._replica: Any = self.objective
         if world.size > 1:
-            self._replica = DistributedDataParallel(self.objective, broadcast_buffers=False)
+            self._replica = DistributedDataParallel(self.objective)
         self._forward = torch.compile(self._replica) if self.config.compile else self._replica
+
+    def close(self) -> None:
+        self.loader.close()
+        # The replica must go before the process group does. If it holds the last reference, it
+        # destroys the group without releasing the GIL, and deadlocks with Gloo's threads.
+        del self._replica, self._forward
+        if self.world.size > 1:
+            gc.collect()
 
     def step(self) -> StepResult:
         progress, config = self.progress, self.config
