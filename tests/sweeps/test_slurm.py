@@ -16,7 +16,8 @@ from tests.runs import QUICK_EVAL, losses, quick, train, wait_for
 
 pytestmark = pytest.mark.slurm
 
-LONG = "train.steps=300"
+STEPS = 900  # long enough that a signal arrives well before the end
+LONG = f"train.steps={STEPS}"
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +78,7 @@ def test_an_array_finishes_although_one_task_fails(tmp_path, capsys):
 
 
 def test_a_signalled_task_requeues_and_a_cancelled_one_does_not(tmp_path, undisturbed):
-    (cancelled, stopped), (job, folder) = submit(tmp_path, LONG, "seed=1,0")
+    (cancelled, stopped), (job, folder) = submit(tmp_path, f"train.steps=99999,{STEPS}")
     wait_for(folder.metrics)
     slurm("scancel", "--batch", "--signal=USR1", job)  # what Slurm sends near the time limit
     wait_for(stopped.metrics)
