@@ -6,6 +6,10 @@ defaults:
 model:
   mixers:
     exact: {key_width: 32, value_width: 32}
+train:
+  steps: 2500
+plot:
+  slices: false
 eval:
   lengths: [32, 256, 1024, 4096, 64000]
-  samples: 48
+  samples: 32

@@ -5,13 +5,15 @@ train:
 eval:
   lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 16384, 64000]
   assignments: 65536
-  attention_budget: 5.5e12
+  attention_budget: 1.5e12
 plot:
   slices: false
 grid:
   - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
     - level=general
     - seed=0,1,2
-    - eval.attention_budget=1.5e12
   - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
-    - level=r_trivial,aperiodic,soluble
+    - level=r_trivial,aperiodic
+  - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
+    - level=soluble
+    - eval.attention_budget=5.5e12   # longer statements; this still reaches 2,048
