@@ -3,7 +3,7 @@
 defaults:
   - override /model: gdn_exact
 eval:
-  lengths: [256, 1024, 4096, 16384]
+  lengths: [256, 1024, 4096, 16384, 64000]
   samples: 32
 plot:
   slices: false

@@ -6,10 +6,8 @@ defaults:
 model:
   mixers:
     exact: {key_width: 32, value_width: 32}
-train:
-  steps: 2500
 plot:
   slices: false
 eval:
   lengths: [32, 256, 1024, 4096, 64000]
-  samples: 32
+  samples: 48
