@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint test-slurm test-wheel
+.PHONY: run test lint test-download test-slurm test-wheel
 
 run: .venv/installed ## Train gdn_neg on general, evaluate to 64,000, print the table.
 	$(BIN)/python train.py model=gdn_neg level=general
@@ -14,6 +14,9 @@ lint: .venv/installed-extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+test-download: .venv/installed-extras ## Language models, on two small ones from the Hub (0.6 GB).
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m download
 
 test-slurm: .venv/installed-extras ## Sweeps on a real, throw-away Slurm. Needs root.
 	slurm/sandbox $(BIN)/python -m pytest -m slurm tests/sweeps/test_slurm.py
@@ -29,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[parquet,benchmarks,dev]'
+	$(INSTALL) '.[parquet,hf,openai,benchmarks,dev]'
 	touch .venv/installed $@

@@ -1,0 +1,68 @@
+"""What every back end does: it turns prompts into replies."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from statebench.errors import UserError
+from statebench.lm.settings import HFConfig, LMConfig
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    #: `cut_off` by the token limit; `failed` to arrive; or the prompt was `too_long` for the model.
+    ending: Literal["complete", "cut_off", "failed", "too_long"]
+    #: What the model wrote or, after `failed` and `too_long`, the cause.
+    text: str
+    #: As the back end counted them; 0 if it did not say.
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+    @property
+    def arrived(self) -> bool:
+        return self.ending in ("complete", "cut_off")
+
+
+Deliver = Callable[[Request, Reply], None]
+
+
+class Backend(Protocol):
+    #: Whether `count_tokens` is only an estimate.
+    estimates_tokens: bool
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides the reply to a request, as plain data with no secret in it."""
+
+    def count_tokens(self, prompt: str) -> int: ...
+
+    def prepare(self) -> None:
+        """Refuse now whatever would stop every request. A dry run skips this."""
+
+    def generate(self, requests: Iterable[Request], deliver: Deliver) -> None:
+        """Deliver one reply a request as it arrives, in any order."""
+
+
+def open_backend(config: LMConfig, device: str = "auto") -> Backend:
+    """This loads no weights and sends no request."""
+    if isinstance(config, HFConfig):
+        with needs_extra("hf"):
+            from statebench.lm.local import LocalModel
+        return LocalModel(config, device)
+    with needs_extra("openai"):
+        from statebench.lm.hosted import HostedModel
+    return HostedModel(config)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(f"this needs the package {error.name}: pip install '.[{extra}]'") from None

@@ -1,0 +1,140 @@
+"""`lm=openai`: a chat endpoint, through OpenAI's client, which retries with back-off."""
+
+import asyncio
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import openai
+
+from statebench.errors import UserError
+from statebench.lm.backend import Deliver, Reply, Request
+from statebench.lm.settings import OpenAIConfig
+
+log = logging.getLogger(__name__)
+
+#: After this many failures with no reply between them, the endpoint counts as down.
+FAILURES_IN_A_ROW = 16
+#: These statuses say that the key, the address or the model's name is wrong.
+HOPELESS = (401, 403, 404)
+
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+# Roughly how byte-pair tokenizers split: a space joins a word, but not a number.
+_TOKEN = re.compile(r" (?=\d)|\d{1,3}|[^\W\d]+|[^\w\s]+|\n+")
+
+
+class HostedModel:
+    estimates_tokens = True
+
+    def __init__(self, config: OpenAIConfig) -> None:
+        self.config = config
+        self._failures = 0
+
+    def identity(self) -> dict[str, Any]:
+        config = self.config
+        return {
+            "kind": config.kind,
+            "name": config.name,
+            "base_url": str(config.base_url).rstrip("/"),
+            "temperature": config.temperature,
+            "extra": dict(config.extra),
+        }
+
+    def count_tokens(self, prompt: str) -> int:
+        return len(_TOKEN.findall(prompt))
+
+    def prepare(self) -> None:
+        self._key()
+
+    def generate(self, requests: Iterable[Request], deliver: Deliver) -> None:
+        asyncio.run(self._generate(iter(requests), deliver))
+
+    async def _generate(self, requests: Iterator[Request], deliver: Deliver) -> None:
+        config, errors = self.config, list[Exception]()
+
+        async def work(client: openai.AsyncOpenAI) -> None:
+            # After an error the other workers finish their requests, which are already paid for.
+            try:
+                while not errors and (request := next(requests, None)):
+                    reply = await self._send(client, request)
+                    deliver(request, reply)
+                    self._count_failures(reply)
+            except Exception as error:
+                errors.append(error)
+
+        async with openai.AsyncOpenAI(
+            base_url=config.base_url,
+            api_key=self._key() or "none",  # given none, the client looks in the environment
+            max_retries=config.retries,
+            timeout=config.timeout,
+        ) as client:
+            await asyncio.gather(*(work(client) for _ in range(config.concurrency)))
+        if errors:
+            raise errors[0]
+
+    async def _send(self, client: openai.AsyncOpenAI, request: Request) -> Reply:
+        config = self.config
+        fields = {} if config.temperature is None else {"temperature": config.temperature}
+        try:
+            response = await client.chat.completions.create(
+                model=config.name,
+                messages=[{"role": "user", "content": request.prompt}],
+                extra_body={**fields, config.limit_field: request.max_tokens, **config.extra},
+            )
+            return self._reply(response)
+        except openai.APIStatusError as error:
+            cause = self._cause(error)
+            if error.status_code in HOPELESS:
+                keys = "lm.base_url, lm.name and the key"
+                raise UserError(f"the endpoint refused: {cause}. Check {keys}") from None
+            too_long = error.status_code in (400, 413, 422) and _TOO_LONG.search(str(error))
+            return Reply("too_long" if too_long else "failed", cause)
+        except openai.APIError as error:
+            return Reply("failed", self._cause(error))
+        except (ValueError, TypeError, AttributeError, LookupError):
+            return Reply("failed", "the response is not a chat completion")
+
+    def _reply(self, response: Any) -> Reply:
+        choice = response.choices[0]
+        if choice.finish_reason in ("content_filter", "error", "abort"):
+            return Reply("failed", f"the endpoint ended the reply with {choice.finish_reason}")
+        content = choice.message.content or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        return Reply(
+            "cut_off" if choice.finish_reason == "length" else "complete",
+            self._without_key(content),
+            prompt_tokens=int(getattr(response.usage, "prompt_tokens", None) or 0),
+            reply_tokens=int(getattr(response.usage, "completion_tokens", None) or 0),
+        )
+
+    def _count_failures(self, reply: Reply) -> None:
+        self._failures = self._failures + 1 if reply.ending == "failed" else 0
+        if self._failures == 1:
+            log.warning("a request failed: %s", reply.text)
+        if self._failures >= FAILURES_IN_A_ROW:
+            raise UserError(
+                f"{FAILURES_IN_A_ROW} requests in a row failed, the last with: {reply.text} "
+                "The replies so far are stored; repeat the command to continue"
+            )
+
+    def _key(self) -> str | None:
+        if self.config.key_variable is None:
+            return None
+        key = os.environ.get(self.config.key_variable, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UserError(
+                "the environment variable that lm.key_variable names (OPENAI_API_KEY by default) "
+                "holds no usable key; set it, or use lm.key_variable=null if none is needed"
+            )
+        return key
+
+    def _cause(self, error: Exception) -> str:
+        return " ".join(self._without_key(str(error)).split())[:300]
+
+    def _without_key(self, text: str) -> str:
+        """Servers quote the key in errors. A short one is a placeholder, and may be any word."""
+        key = self._key() or ""
+        return text.replace(key, "<key>") if len(key) >= 8 else text
