@@ -32,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[parquet,hf,openai,benchmarks,dev]'
+	$(INSTALL) '.[parquet,hf,openai,capacity,benchmarks,dev]'
 	touch .venv/installed $@

@@ -1,5 +1,6 @@
 # python eval.py run=runs/a 'eval.lengths=[256,64000]' eval.samples=64
 # python eval.py 'run=runs/*' out=figures/all
+# python eval.py lm=hf --help      (pretrained and hosted language models; also lm=openai)
 #
 # level=, task=, format= and task.KEY= test a run on something else that its vocabulary can say.
 # They and the eval.* keys take comma lists: level=aperiodic,general eval.precision=bf16,fp32

@@ -15,3 +15,4 @@ seed: 0            # with split=test, the programs that eval.seed of the same va
 split: test        # train, validation, test
 out: null          # a file, compressed if it ends in .gz; null: standard output
 overwrite: false
+harness: false     # out is a folder, and gains a task that lm-evaluation-harness runs

@@ -5,6 +5,7 @@ import logging
 import re
 import signal
 import sys
+import textwrap
 from collections.abc import Sequence
 from importlib import resources
 
@@ -17,7 +18,7 @@ OUT_OF_MEMORY = "out of memory|can't allocate memory|size calculation overflowed
 
 COMMANDS = {
     "train": "train a model, then evaluate it",
-    "eval": "score trained runs, and draw their curves",
+    "eval": "score trained runs or language models, and draw their curves",
     "plot": "redraw the figure of a results table",
     "sweep": "train a grid of runs, here or on Slurm",
     "status": "show how far a sweep's runs are",
@@ -30,6 +31,7 @@ COMMANDS = {
     "construct": "write weights set by formula that solve a level",
     "two_cycle": "search for parity that rounding makes possible",
     "audit": "score solvers that do not track state",
+    "capacity": "measure how many instructions a language model follows at once",
 }
 
 
@@ -74,15 +76,23 @@ def _run(command: str, arguments: list[str]) -> None:
     if command not in COMMANDS:
         raise UserError(f"unknown command {command!r}; valid: {', '.join(COMMANDS)}")
     if {"-h", "--help"} & set(arguments):
-        keys = resources.files("statebench.configs") / f"{command}.yaml"
-        print(f"statebench {command}: {COMMANDS[command]}\n")
-        usage = f"usage: statebench {command} DIR{' INDEX' if command == 'task' else ''}"
-        print(keys.read_text() if keys.is_file() else usage)
+        _print_help(command, arguments)
         return
     while "--config-dir" in arguments[:-1]:  # Hydra's spelling of config_dir=
         at = arguments.index("--config-dir")
         arguments[at : at + 2] = [f"config_dir={arguments[at + 1]}"]
     importlib.import_module(f"statebench.commands.{command}").main(arguments)
+
+
+def _print_help(command: str, arguments: list[str]) -> None:
+    configs = resources.files("statebench.configs")
+    back_ends = [kind for kind in ("hf", "openai") if f"lm={kind}" in arguments]
+    keys = configs / ("eval_lm.yaml" if command == "eval" and back_ends else f"{command}.yaml")
+    print(f"statebench {command}: {COMMANDS[command]}\n")
+    usage = f"usage: statebench {command} DIR{' INDEX' if command == 'task' else ''}"
+    print(keys.read_text() if keys.is_file() else usage)
+    for kind in back_ends:
+        print(f"lm:\n{textwrap.indent((configs / 'lm' / f'{kind}.yaml').read_text(), '  ')}")
 
 
 class _TerminalHandler(logging.Handler):

@@ -26,6 +26,8 @@ from statebench.tasks import Format, Task
 PATH_KEYS = ("run", "run_dir", "out", "data", "table", "config_dir")
 #: train.yaml includes eval.yaml, but not for these.
 EVAL_ONLY_KEYS = ("run", "data", "out", "overwrite")
+#: The groups that say what a model is tested on.
+TARGET_KEYS = ("level", "task", "format")
 #: The groups whose choices name a run in a results table.
 GROUPS = ("scale", "model", "level", "task", "format")
 

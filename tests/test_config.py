@@ -65,6 +65,7 @@ def test_help_shows_how_to_call(command, capsys):
         ("statebench.tasks", ["torch", "hydra"]),
         ("statebench.commands.status", ["torch"]),
         ("statebench.training.run", ["hydra", "wandb", "fla", "matplotlib", "transformers"]),
+        ("statebench.commands.train", ["statebench.lm", "statebench.capacity", "openai"]),
     ],
 )
 def test_heavy_libraries_are_imported_only_when_used(module, unwanted):

@@ -3,9 +3,12 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
-from statebench.evaluation.store import Store
+from statebench.evaluation.store import Store, lm_store
 from statebench.evaluation.table import read_table
+from statebench.lm.backend import Reply, Request
+from statebench.lm.replies import Replies
 from statebench.runs import RunFolder
 from statebench.sweeps.manifest import Sweep
 from statebench.weights import build_model
@@ -45,3 +48,18 @@ def test_a_table_and_a_manifest():
     ]
     (entry,) = Sweep.read(VERSION_1).entries
     assert entry.configs[0].name == entry.name
+
+
+def test_a_language_models_replies_and_results():
+    folder = VERSION_1 / "lm"
+    identity = json.loads((folder / "lm.json").read_text())["identity"]
+    (result,) = lm_store(RunFolder(folder)).all()
+    assert [each.outcome for each in result.predictions] == ["read"]
+
+    def generate(requests, deliver):
+        assert not list(requests)
+
+    backend = SimpleNamespace(identity=lambda: identity, generate=generate)
+    request = Request((folder / "prompt.txt").read_text(), 4096)
+    (reply,) = Replies(backend, folder / "replies.jsonl").ask([request])
+    assert reply == Reply("complete", result.predictions[0].reply, 70, 30)

@@ -1,19 +1,20 @@
-"""`statebench eval`: score trained runs, on generated programs or on the rows of a file."""
+"""`statebench eval`: score runs and language models, on generated programs or a file's rows."""
 
 import dataclasses
 import glob
+import logging
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from statebench.config import compose, expand, key_of, only, target_for
+from statebench.config import TARGET_KEYS, compose, expand, key_of, only, target_for
 from statebench.errors import UserError
 from statebench.evaluation.cells import Cell, generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.file_cells import file_cells
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.report import check_out_folder, where_to_look, write_report
-from statebench.evaluation.store import Result
+from statebench.evaluation.store import LM_RECORD, Result, largest_samples, lm_store
 from statebench.evaluation.table import rows_of
 from statebench.evaluation.terminal import format_rows
 from statebench.files import locked, make_writable_folder
@@ -23,7 +24,9 @@ from statebench.settings import EvalConfig, PlotConfig
 from statebench.weights import load_run
 from statebench.world import World, join_world
 
-TARGET_KEYS = ("level", "task", "format")
+log = logging.getLogger(__name__)
+
+LM_KEYS = ("lm", "run_dir", "dry_run")
 #: Where the figure of several runs goes when `out` is not given.
 DEFAULT_OUT = "figures/latest"
 
@@ -50,6 +53,15 @@ class Job:
 
 
 def main(arguments: list[str]) -> None:
+    lm = None
+    if only(arguments, "lm"):
+        from statebench.lm.command import plan  # evaluating a run needs none of its extras
+
+        lm = plan(arguments)
+        if lm.options.dry_run:
+            print(lm.evaluator.bill(lm.sets))
+            return
+        arguments = [each for each in arguments if each not in only(arguments, *LM_KEYS)]
     swept = expand(only(arguments, "eval"))
     fixed = [
         each
@@ -58,19 +70,26 @@ def main(arguments: list[str]) -> None:
     ]
     commands = [from_data(EvalCommand, compose("eval", [*fixed, *point])) for point in swept]
     command = commands[0]
-    folders = find_runs(command.run)
+    found = [] if lm and command.run is None else find_runs(command.run)
+    scored_lms = [folder for folder in found if (folder.path / LM_RECORD).exists()]
+    runs = [folder for folder in found if folder not in scored_lms]
+    folders = [*found, lm.evaluator.folder] if lm else found
     out = Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 else None
 
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
-        jobs = [_plan(folder, each, arguments, stack) for folder in folders for each in commands]
+        jobs = [_plan(folder, each, arguments, stack) for folder in runs for each in commands]
+        results = [result for folder in scored_lms for result in _stored(folder, arguments)]
         if out:
             _check_out(out, command, folders)
         with join_world(command.device, command.threads) as world:
-            results = [result for job in jobs for result in _score(job, command.plot, world)]
+            scored = [result for job in jobs for result in _score(job, command.plot, world)]
     if world.is_writer:
+        results += lm.score(command.plot) if lm else []
+        if results:
+            print(format_rows(rows_of(largest_samples(results))), end="\n\n")
         if out:
-            write_report(out, results, command.plot)
+            write_report(out, [*scored, *results], command.plot)
         print(where_to_look(out or folders[0].evaluation))
 
 
@@ -99,6 +118,23 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
     if not found:
         raise UserError(f"run={pattern} holds no runs yet")
     return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
+
+
+def _stored(folder: RunFolder, arguments: list[str]) -> list[Result]:
+    """What a language model has been scored on, within the levels, tasks, formats and lengths that
+    are named. Asking it more may cost money, so that takes `lm=`."""
+    results = lm_store(folder).all()
+    for override in arguments:
+        if (key := key_of(override)) in TARGET_KEYS:
+            named = {choice.partition("=")[2] for (choice,) in expand([override])}
+            results = [result for result in results if getattr(result, key) in named]
+        elif key == "eval.lengths":
+            lists = (compose("eval", choice)["eval"]["lengths"] for choice in expand([override]))
+            lengths = {length for each in lists for length in each}
+            results = [result for result in results if result.length in lengths]
+    if not results:
+        log.warning("%s holds no such results; score that model with lm=", folder.path)
+    return results
 
 
 def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack) -> Job:

@@ -7,6 +7,7 @@ from pathlib import Path
 from statebench.commands._shared import check_output_file
 from statebench.config import compose
 from statebench.data import make_row, write_rows
+from statebench.data.harness import task_files, task_name, write_task
 from statebench.schema import from_data, require
 from statebench.tasks import Format, Problem, Task, build_vocabulary
 
@@ -22,9 +23,11 @@ class ExportConfig:
     split: str
     out: str | None
     overwrite: bool
+    harness: bool
 
     def __post_init__(self) -> None:
         require(self.samples > 0, "samples", "positive", self.samples)
+        require(bool(self.out) or not self.harness, "out", "a folder when harness=true", self.out)
         is_parquet = str(self.out).endswith(".parquet")
         require(not is_parquet, "out", "a JSON Lines file, such as rows.jsonl", self.out)
 
@@ -40,6 +43,12 @@ def main(arguments: list[str]) -> None:
     if config.out is None:
         for row in rows:
             print(json.dumps(row))
+    elif config.harness:
+        name = task_name(config.task.name, config.level, config.format.name, config.length)
+        for path in task_files(Path(config.out), name):
+            check_output_file(path, config.overwrite)
+        write_task(Path(config.out), name, rows)
+        print(f"wrote the task {name}, of {config.samples} rows, to {config.out}")
     else:
         check_output_file(Path(config.out), config.overwrite)
         write_rows(Path(config.out), rows)

@@ -1,4 +1,4 @@
-"""`statebench plot`: accuracy against length, from a results table alone."""
+"""`statebench plot`: the main figures, from a results table alone."""
 
 from pathlib import Path
 
@@ -6,7 +6,8 @@ from statebench.config import compose, only
 from statebench.errors import UserError
 from statebench.evaluation.charts import draw_chart, save_figure
 from statebench.evaluation.figures import length_chart, settings_in
-from statebench.evaluation.report import MAIN_FIGURE
+from statebench.evaluation.format_grid import format_grid
+from statebench.evaluation.report import FORMAT_FIGURE, MAIN_FIGURE
 from statebench.evaluation.store import Generator
 from statebench.evaluation.table import read_table
 from statebench.files import make_writable_folder
@@ -29,10 +30,13 @@ def main(arguments: list[str]) -> None:
     chart = length_chart(rows, generators, plot)
     if not chart.points:
         raise UserError(f"{table} holds no `{plot.metric}` scores")
-    figure = Path(settings["out"] or table.parent) / MAIN_FIGURE
-    make_writable_folder(figure.parent)
-    save_figure(draw_chart(chart), figure)
-    print(f"figure: {figure}")
+    folder = Path(settings["out"] or table.parent)
+    make_writable_folder(folder)
+    figures = {MAIN_FIGURE: draw_chart(chart), FORMAT_FIGURE: format_grid(rows, plot.metric)}
+    for name, figure in figures.items():
+        if figure:
+            save_figure(figure, folder / name)
+            print(f"figure: {folder / name}")
 
 
 def _generator(task: str, variant: str, search_path: list[str]) -> Generator:

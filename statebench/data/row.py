@@ -21,7 +21,8 @@ _OUR_LEVELS = {published: ours for ours, published in PUBLISHED_LEVELS.items()}
 
 @dataclass(frozen=True)
 class Row:
-    program: str  # the prefix without its instruction
+    instruction: str
+    program: str  # the rest of the prefix
     choices: tuple[str, ...]
     correct_choice: int
     level: str
@@ -39,7 +40,7 @@ def check_row(record: Mapping[str, Any]) -> Row:
         version = _whole(record, "format_version", 1)
         if version > FORMAT_VERSION:
             raise UserError(f"format_version is {version}: upgrade statebench to read this row")
-    _, blank_line, program = _text(record, "prefix").partition("\n\n")
+    instruction, blank_line, program = _text(record, "prefix").partition("\n\n")
     if not blank_line:
         raise UserError("prefix must be an instruction, a blank line, and then the program")
 
@@ -57,6 +58,7 @@ def check_row(record: Mapping[str, Any]) -> Row:
         raise _refusal("filler_proportion", "at least 0 and below 1", share)
     names_filler = share > 0 and record.get("filler_distraction")
     return Row(
+        instruction=instruction,
         program=program,
         choices=choices,
         correct_choice=correct_choice,

@@ -1,7 +1,7 @@
 """What is to be scored. A cell is one set of programs: a level, task, format, filler and length."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -37,6 +37,14 @@ def generated_cells(
 ) -> list[Cell]:
     """The cells that `settings` ask for. This raises if the model cannot read one of them."""
     variant = [*target_variant(config, target), *precision_variant(settings)]
+    return target_cells(vocabulary, target, settings, variant)
+
+
+def target_cells(
+    vocabulary: Vocabulary, target: Target, settings: EvalConfig, variant: Sequence[str]
+) -> list[Cell]:
+    """`variant` gains the settings that pick the programs."""
+    variant = list(variant)
     if settings.seed != 0:
         variant.append(f"eval.seed={settings.seed}")
     if settings.split != "test":

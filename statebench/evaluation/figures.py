@@ -8,10 +8,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from matplotlib.figure import Figure
+
 from statebench.evaluation.charts import Chart, Guides, Point, Series, draw_chart, save_figure
 from statebench.evaluation.floors import floor_at, solver_results
+from statebench.evaluation.format_grid import format_grid
 from statebench.evaluation.metrics import Prediction, Score, summarise
-from statebench.evaluation.store import Generator, Result
+from statebench.evaluation.report import FORMAT_FIGURE
+from statebench.evaluation.store import PRETRAINED, Generator, Result
 from statebench.evaluation.table import Row, rows_of
 from statebench.settings import LENGTH_CAP, PlotConfig
 from statebench.tasks import LEVELS
@@ -32,15 +36,21 @@ Slicer = Callable[[Result, Prediction, str], Iterator[tuple[float, float]]]
 
 def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
     generators = {(result.task, result.variant): result.generator for result in results}
-    charts = {"length": length_chart(rows_of(results), generators, plot)}
+    rows = rows_of(results)
+    charts = {"length": length_chart(rows, generators, plot)}
     charts |= slice_charts(results, plot) if plot.slices else {}
     for name in ("length", "depth", "sensitivity", "variables", "filler"):
-        stem = folder / f"accuracy_vs_{name}"
-        if name in charts and charts[name].points:
-            save_figure(draw_chart(charts[name]), stem)
-        else:  # a figure of other results must not stay beside this table
-            stem.with_suffix(".png").unlink(missing_ok=True)
-            stem.with_suffix(".pdf").unlink(missing_ok=True)
+        drawn = draw_chart(charts[name]) if name in charts and charts[name].points else None
+        _replace_figure(drawn, folder / f"accuracy_vs_{name}")
+    _replace_figure(format_grid(rows, plot.metric), folder / FORMAT_FIGURE)
+
+
+def _replace_figure(figure: Figure | None, stem: Path) -> None:
+    if figure:
+        save_figure(figure, stem)
+    else:  # a figure of other results must not stay beside this table
+        stem.with_suffix(".png").unlink(missing_ok=True)
+        stem.with_suffix(".pdf").unlink(missing_ok=True)
 
 
 def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
@@ -54,7 +64,7 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         points.append(Point(_panel(row), _series(row), row.seed, row.length, score))
         generator, ours = generators.get((row.task, row.variant)), guides[_panel(row)]
         ours.chance = _chance(plot.metric, generator)
-        if "constructed=true" not in row.variant:
+        if "constructed=true" not in row.variant and not row.is_pretrained:
             ours.caps.add(_cap(row))
         if plot.floor and generator and row.length not in ours.floor:
             ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
@@ -72,6 +82,8 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         notes.append(f"Never learned: exact < {LEARNED} at the cap, on every seed.")
     if any(row.status != "ok" for row in rows):
         notes.append("Lengths that were not run are listed in results.csv.")
+    if plot.metric != "choice" and any(r.metric in ("cut_off", "failed") and r.value for r in rows):
+        notes.append("Failed and cut-off replies are left out; results.csv has their shares.")
     return Chart("assignments", Y_LABELS[plot.metric], True, points, guides, " ".join(notes))
 
 
@@ -114,7 +126,7 @@ def _points(results: Sequence[Result], slicer: Slicer, metric: str) -> list[Poin
     scores = defaultdict(list)
     for result in results:
         curve = (result.run, _panel(result), _series(result), result.seed)
-        for prediction in result.predictions:
+        for prediction in (each for each in result.predictions if each.has(metric)):
             for x, score in slicer(result, prediction, metric):
                 scores[(*curve, x)].append(score)
     return [Point(*key[1:], summarise(each)) for key, each in scores.items()]
@@ -123,13 +135,14 @@ def _points(results: Sequence[Result], slicer: Slicer, metric: str) -> list[Poin
 def _by_depth(_: Result, prediction: Prediction, __: str) -> Iterator[tuple[float, float]]:
     """A program counts once at each depth, with its share of right variables there."""
     right = defaultdict(list)
-    for depth, is_right in zip(prediction.depth, prediction.right, strict=True):
+    for depth, is_right in zip(prediction.depth, prediction.right, strict=False):
         right[1 << (depth + 1).bit_length() - 1].append(is_right)
     return ((depth, fmean(each)) for depth, each in right.items())
 
 
 def _by_sensitivity(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
-    yield 2.0 ** round(math.log2(each.sensitivity)), each.score(metric)
+    if each.sensitivity is not None:
+        yield 2.0 ** round(math.log2(each.sensitivity)), each.score(metric)
 
 
 def _by_variables(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
@@ -170,8 +183,8 @@ def _panel_order(row: Row | Result) -> tuple[int, str]:
 
 
 def _series(row: Row | Result) -> Series:
-    details = [f"{row.supervision} supervision"]
-    if row.train_level != row.level:
+    details = ["pretraining" if row.supervision == PRETRAINED else f"{row.supervision} supervision"]
+    if row.train_level not in (row.level, PRETRAINED):
         details.append(f"trained on {row.train_level}")
     details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
     return Series(row.model, tuple(details))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 METRICS = ("exact", "variable", "choice")
+#: The ways in which a language model's reply can give no answer. Each has a share in the table.
+MISHAPS = ("unreadable", "cut_off", "failed")
 HORIZON_THRESHOLD = 0.95
 #: Options whose mean log-probabilities are this close differ only by rounding, and tie.
 TIE = 1e-6
@@ -22,23 +24,42 @@ class Prediction:
     variables: int
     #: The prompt tokens that the model read.
     tokens: int
+    #: These two are unknown for the rows of a file that a language model reads as text.
     depth: tuple[int, ...]
-    sensitivity: float
+    sensitivity: float | None
     gold: tuple[str, ...]
-    #: The token decoded for each register; None where the logits were not finite.
+    #: The token decoded for each register; None where the logits were not finite, or a reply
+    #: gave no value. Empty if there was no whole reply to read.
     predicted: tuple[str | None, ...]
     #: 1 if the right option scored highest, 0 if not, and a share of 1 in a tie.
-    choice: float
+    choice: float | None
+
+    # The rest is for language models.
+    #: "read", or one of `MISHAPS`.
+    outcome: str | None = None
+    reply: str | None = None
+    reply_tokens: int | None = None
+    #: The sum over each option's tokens, and their number.
+    option_log_probabilities: tuple[float, ...] = ()
+    option_tokens: tuple[int, ...] = ()
 
     @property
     def right(self) -> list[bool]:
         """For each variable, whether its value is right."""
         return [self.gold[i] == self.predicted[i] for i in range(self.variables)]
 
+    def has(self, metric: str) -> bool:
+        """Whether this program counts in `metric`. A failed or cut-off reply is not a wrong one."""
+        if metric in MISHAPS:
+            return self.outcome is not None
+        return self.choice is not None if metric == "choice" else bool(self.predicted)
+
     def score(self, metric: str) -> float:
+        if metric in MISHAPS:
+            return float(self.outcome == metric)
         if metric == "exact":
             return float(self.gold == self.predicted)
-        return fmean(self.right) if metric == "variable" else self.choice
+        return fmean(self.right) if metric == "variable" else self.choice or 0.0
 
 
 @dataclass(frozen=True)

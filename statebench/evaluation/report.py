@@ -10,11 +10,13 @@ from statebench.errors import UserError
 from statebench.evaluation.store import FORMAT_VERSION, Result, largest_samples
 from statebench.evaluation.table import read_table, rows_of, write_table
 from statebench.files import make_writable_folder, write_atomically
+from statebench.schema import to_data
 from statebench.settings import PlotConfig
 
 TABLE = "results.csv"
 PREDICTIONS = "predictions.jsonl"
 MAIN_FIGURE = "accuracy_vs_length.png"
+FORMAT_FIGURE = "level_by_format.png"
 
 
 def check_out_folder(folder: Path, runs: Collection[str] | None = None) -> None:
@@ -45,8 +47,9 @@ def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
 
 
 def where_to_look(folder: Path) -> str:
-    figure = folder / MAIN_FIGURE
-    return f"table: {folder / TABLE}\nfigure: {figure if figure.exists() else 'no length was run'}"
+    figures = [folder / name for name in (MAIN_FIGURE, FORMAT_FIGURE) if (folder / name).exists()]
+    shown = [f"figure: {path}" for path in figures] or ["figure: none; plot.metric has no score"]
+    return "\n".join([f"table: {folder / TABLE}", *shown])
 
 
 def write_tables(folder: Path, results: Sequence[Result]) -> None:
@@ -55,7 +58,9 @@ def write_tables(folder: Path, results: Sequence[Result]) -> None:
     for result in results:
         cell = {"format_version": FORMAT_VERSION}
         cell |= {key: getattr(result, key) for key in ("run", "variant", "level", "task", "format")}
-        lines += [json.dumps(cell | vars(each)) + "\n" for each in result.predictions]
+        lines += [
+            json.dumps(cell | to_data(each, defaults=False)) + "\n" for each in result.predictions
+        ]
     write_atomically(folder / PREDICTIONS, "".join(lines))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from statebench.errors import UserError
 from statebench.evaluation.metrics import Prediction
 from statebench.files import write_atomically
 from statebench.runs import RunFolder, check_format_version
@@ -17,6 +18,11 @@ from statebench.tasks import Task
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+#: The `train_level` and `supervision` of a language model that was not trained here.
+PRETRAINED = "pretrained"
+#: The file that marks such a model's folder, and says which model it is.
+LM_RECORD = "lm.json"
+LM_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,8 @@ class Store:
             "format_version": FORMAT_VERSION,
             "weights": self.weights,
             "settings": settings,
-            "result": to_data(result),
+            "result": to_data(dataclasses.replace(result, predictions=()))
+            | {"predictions": to_data(result.predictions, defaults=False)},
         }
         write_atomically(self._path(settings), json.dumps(content))
 
@@ -108,6 +115,17 @@ class Store:
         )
 
 
+def lm_store(folder: RunFolder) -> Store:
+    """The results in a language model's folder."""
+    path = folder.path / LM_RECORD
+    try:
+        record = json.loads(path.read_bytes())
+        check_format_version(record["format_version"], LM_FORMAT_VERSION, path)
+        return Store(folder, digest(record["identity"]))
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is damaged") from None
+
+
 def _prediction(data: dict[str, Any]) -> Prediction:
-    sequences: dict[str, Any] = {key: tuple(data[key]) for key in ("depth", "gold", "predicted")}
+    sequences: dict[str, Any] = {k: tuple(v) for k, v in data.items() if isinstance(v, list)}
     return Prediction(**data | sequences)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from statebench.errors import UserError
-from statebench.evaluation.metrics import METRICS, summarise
-from statebench.evaluation.store import Result
+from statebench.evaluation.metrics import METRICS, MISHAPS, summarise
+from statebench.evaluation.store import PRETRAINED, Result
 from statebench.files import write_atomically
 from statebench.runs import check_format_version
 
@@ -38,6 +38,10 @@ class Row:
     ci_high: float | None
     status: str
 
+    @property
+    def is_pretrained(self) -> bool:
+        return self.supervision == PRETRAINED
+
 
 COLUMNS = ("format_version", *(field.name for field in dataclasses.fields(Row)))
 _INTEGERS = ("seed", "length", "n")
@@ -56,10 +60,10 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
             for count in counts:
                 slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
         for variables, predictions in slices.items():
-            for metric in METRICS:
+            for metric in METRICS + MISHAPS * (result.supervision == PRETRAINED):
                 score: dict[str, Any] = {"n": 0} | dict.fromkeys(_SHARES)
-                if predictions:
-                    score = vars(summarise([each.score(metric) for each in predictions]))
+                if scores := [each.score(metric) for each in predictions if each.has(metric)]:
+                    score = vars(summarise(scores))
                 rows.append(Row(**(shared | score), variables=variables, metric=metric))
     return rows
 

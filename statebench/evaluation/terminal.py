@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, horizon
+from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, MISHAPS, horizon
 from statebench.evaluation.table import Row
 
 
@@ -12,9 +12,10 @@ def format_rows(rows: Iterable[Row]) -> str:
     tables = defaultdict(list)
     for row in rows:
         if row.variables == "all":
+            trained = f"seed {row.seed}, trained on {row.train_level} with {row.supervision}"
+            origin = "pretrained" if row.is_pretrained else f"{trained} supervision"
             title = (
-                f"{row.run}: {row.model}, seed {row.seed}, trained on {row.train_level} with "
-                f"{row.supervision} supervision\nlevel={row.level} task={row.task} "
+                f"{row.run}: {row.model}, {origin}\nlevel={row.level} task={row.task} "
                 f"format={row.format} {row.variant}"
             )
             tables[title.rstrip()].append(row)
@@ -25,12 +26,8 @@ def _table(rows: Sequence[Row]) -> str:
     lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in METRICS)]
     for length in sorted({row.length for row in rows}):
         at_length = [row for row in rows if row.length == length]
-        scores = "".join(
-            f"{row.value:.3f} [{row.ci_low:.3f}, {row.ci_high:.3f}]   "
-            for row in at_length
-            if row.value is not None
-        )
-        lines.append(f"{length:>8} {at_length[0].n:>5}   {scores or at_length[0].status}")
+        status, count = at_length[0].status, max(row.n for row in at_length)
+        lines.append(f"{length:>8} {count:>5}   {_scores(at_length) if status == 'ok' else status}")
     exact = {
         row.length: row.value for row in rows if row.metric == "exact" and row.value is not None
     }
@@ -39,3 +36,17 @@ def _table(rows: Sequence[Row]) -> str:
         reached = f"{reached}, the longest length evaluated"
     lines.append(f"horizon (exact >= {HORIZON_THRESHOLD} throughout): {reached}")
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _scores(rows: Sequence[Row]) -> str:
+    scores = [
+        "-" if row.value is None else f"{row.value:.3f} [{row.ci_low:.3f}, {row.ci_high:.3f}]"
+        for row in rows
+        if row.metric in METRICS
+    ]
+    mishaps = [
+        f"{round(row.value * row.n)} {row.metric}"
+        for row in rows
+        if row.metric in MISHAPS and row.value
+    ]
+    return "".join(f"{score:<23}" for score in scores) + ", ".join(mishaps)

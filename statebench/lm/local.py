@@ -1,7 +1,7 @@
 """`lm=hf`: a causal model from Hugging Face transformers, on one device."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
@@ -196,12 +196,6 @@ class LocalModel:
             if "trust_remote_code" in str(error):
                 cause = "it brings code of its own, which only lm.trust_remote_code=true runs"
             raise UserError(f"cannot load lm.name={self.config.name}: {cause}") from None
-
-
-def shared_start(texts: Sequence[list[int]]) -> int:
-    """How many tokens all of `texts` begin with."""
-    pairs = zip(min(texts), max(texts), strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _is_causal(network: Network, probe: list[int]) -> bool:

@@ -6,7 +6,9 @@ A recurrent state cannot be cut back as keys and values can, so going back is do
 import copy
 import inspect
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, Literal
 
 import torch
@@ -14,7 +16,7 @@ from torch import Tensor
 
 log = logging.getLogger(__name__)
 
-CACHE_ARGUMENTS = ("past_key_values", "cache_params", "state")
+CACHE_ARGUMENTS = ("cache", "past_key_values", "cache_params", "state")
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,12 @@ def checked_network(model: Any, segment_tokens: int, probe: list[int]) -> Networ
         return network
     log.warning("this model's cache changes its logits, so every text is read anew; that is slow")
     return plain
+
+
+def shared_start(texts: Sequence[list[int]]) -> int:
+    """How many tokens all of `texts` begin with."""
+    pairs = zip(min(texts), max(texts), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _centred(logits: Tensor) -> Tensor:

@@ -1,0 +1,72 @@
+"""Drawing a score for each level and format, as one coloured table a model and length."""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from statebench.evaluation.charts import plain_text
+from statebench.evaluation.table import Row
+from statebench.tasks import LEVELS
+
+#: The rows of one level and format, by seed.
+Grid = dict[tuple[str, str], dict[int, Row]]
+
+
+def format_grid(rows: Sequence[Row], metric: str) -> Figure | None:
+    """None unless some model was scored in two formats or more."""
+    grids: dict[tuple[str, int], Grid] = defaultdict(lambda: defaultdict(dict))
+    for row in sorted(rows, key=lambda row: row.n):
+        if row.variables == "all" and row.metric == metric and row.value is not None:
+            title = ", ".join(filter(None, [row.model, f"task={row.task}", row.variant]))
+            if not row.is_pretrained:
+                elsewhere = f" on {row.train_level}" * (row.train_level != row.level)
+                title += f", {row.supervision} supervision{elsewhere}"
+            grids[title, row.length][row.level, row.format][row.seed] = row
+    panels = sorted(key for key, grid in grids.items() if len({name for _, name in grid}) > 1)
+    if not panels:
+        return None
+    cells = {cell for key in panels for cell in grids[key]}
+    levels = [level for level in LEVELS if any(level == each for each, _ in cells)]
+    formats = sorted({name for _, name in cells})
+
+    columns = min(len(panels), 2)
+    lines = math.ceil(len(panels) / columns)
+    size = (
+        max(6.0, columns * (1.6 + 0.85 * len(formats))),
+        0.4 + lines * (1.1 + 0.55 * len(levels)),
+    )
+    figure = Figure(figsize=size, layout="constrained")
+    for number, (title, length) in enumerate(panels, start=1):
+        axes = figure.add_subplot(lines, columns, number)
+        _draw_grid(axes, grids[title, length], levels, formats)
+        axes.set_title(plain_text(f"{textwrap.fill(title, 60)}\n{length:,} assignments"), size=10)
+    chance = " Chance is 0.20." * (metric == "choice")
+    figure.supxlabel(
+        f"{metric}, over its 95% interval or the range of its seeds.{chance} Blank: no score.",
+        size=8,
+    )
+    return figure
+
+
+def _draw_grid(axes: Axes, grid: Grid, levels: Sequence[str], formats: Sequence[str]) -> None:
+    means = np.full((len(levels), len(formats)), np.nan)
+    for (level, name), seeds in grid.items():
+        y, x = levels.index(level), formats.index(name)
+        values = [row.value or 0.0 for row in seeds.values()]
+        first, *others = seeds.values()
+        low, high = (min(values), max(values)) if others else (first.ci_low, first.ci_high)
+        means[y, x] = fmean(values)
+        colour = "white" if means[y, x] < 0.55 else "black"
+        axes.text(x, y, f"{means[y, x]:.2f}", color=colour, ha="center", va="bottom", size=10)
+        axes.text(x, y + 0.08, f"{low:.2f} to {high:.2f}", c=colour, ha="center", va="top", size=7)
+    axes.imshow(means, cmap="cividis", vmin=0, vmax=1, aspect="auto")
+    axes.set_xticks(range(len(formats)), map(plain_text, formats), size=9)
+    axes.set_yticks(range(len(levels)), levels, size=9)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)

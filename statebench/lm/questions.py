@@ -1,0 +1,185 @@
+"""Programs as the text that a language model is asked, in the cells that they are scored in."""
+
+import dataclasses
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from statebench.config import compose
+from statebench.data.published import CODE, FIRST_VALUES
+from statebench.data.records import read_records
+from statebench.data.row import Row, check_row
+from statebench.errors import UserError
+from statebench.evaluation.cells import filler_variant, target_cells
+from statebench.evaluation.metrics import Prediction
+from statebench.evaluation.scorer import Examples
+from statebench.evaluation.store import PRETRAINED, Result
+from statebench.schema import digest, from_data
+from statebench.settings import EvalConfig, Target
+from statebench.tasks import Example, Format, TaskError, Vocabulary, build_vocabulary
+
+
+@dataclass(frozen=True)
+class Question:
+    prefix: str
+    choices: tuple[str, ...]
+    correct_choice: int
+    #: None for rows in a wording that we do not know, which have only a `choice` score.
+    format: Format | None
+    registers: tuple[str, ...]
+    #: All that is known before the model answers.
+    blank: Prediction
+
+    def chat_prompt(self) -> str:
+        if self.format is None:
+            return self.prefix
+        query = self.format.templates["query"].strip()
+        form = "\n".join(query.format(target=name, value="<value>") for name in self.registers)
+        return f"{self.prefix.rstrip()}\n\nEnd your reply with the answer, in this form:\n{form}"
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    """One cell. Its `result` has no predictions yet, and a status other than ok if it is empty."""
+
+    result: Result
+    samples: int
+    #: What decides which questions these are.
+    source: Mapping[str, object]
+    questions: Callable[[], Iterator[Question]]
+
+
+def generated_sets(target: Target, settings: EvalConfig) -> list[QuestionSet]:
+    """A format that cannot say the level gives empty sets, so that a grid can have gaps."""
+    named = {"level": target.level, "task": target.task.name, "format": target.format.name}
+    try:
+        vocabulary = build_vocabulary(target.format, target.task)
+        cells = target_cells(vocabulary, target, settings, target.edits)
+    except TaskError as error:
+        status = f"not run: {error}"
+        gaps = (_result(length, target.edits, status, **named) for length in settings.lengths)
+        return [QuestionSet(gap, 0, named, lambda: iter(())) for gap in gaps]
+
+    def questions(examples: Examples, count: int) -> Iterator[Question]:
+        for example in examples(range(count)):
+            yield _from_example(example, target.format, vocabulary)
+
+    return [
+        QuestionSet(
+            dataclasses.replace(
+                _result(cell.length, cell.variant, **named),
+                filler_share=cell.filler_share,
+                generator=cell.generator,
+            ),
+            cell.samples,
+            cell.source,
+            partial(questions, cell.examples, cell.samples),
+        )
+        for cell in cells
+    ]
+
+
+def file_sets(path: Path) -> list[QuestionSet]:
+    """The rows of a file, as they are written. All are checked here, and read again when asked."""
+
+    def read(wanted: object = None) -> Iterator[tuple[tuple[str, str, int, float, str], Question]]:
+        for index, (where, record) in enumerate(read_records(path)):
+            try:
+                row = check_row(record)
+                key = (
+                    row.level,
+                    row.formatter,
+                    row.length,
+                    row.filler_share,
+                    row.filler_difficulty,
+                )
+                if wanted in (None, key):
+                    yield key, _from_row(index, row)
+            except UserError as error:
+                raise UserError(f"{where}: {error}") from None
+
+    def questions(wanted: object) -> Iterator[Question]:
+        return (question for _, question in read(wanted))
+
+    hashes = defaultdict(list)
+    for key, question in read():
+        content = (question.prefix, question.choices, question.correct_choice)
+        hashes[key].append(hashlib.sha256(repr(content).encode()).hexdigest())
+    if not hashes:
+        raise UserError(f"{path} has no rows")
+    data = f"data={digest(sorted(hashes.items()))}"
+    sets = []
+    for key, rows in sorted(hashes.items()):
+        level, formatter, length, share, difficulty = key
+        variant = (data, *filler_variant(share, difficulty))
+        result = _result(length, variant, level=level, task="data", format=formatter)
+        result = dataclasses.replace(result, filler_share=share)
+        sets.append(QuestionSet(result, len(rows), {}, partial(questions, key)))
+    return sets
+
+
+def _result(
+    length: int, variant: Sequence[str], status: str = "ok", *, level: str, task: str, format: str
+) -> Result:
+    return Result(
+        run="",
+        model="",
+        train_level=PRETRAINED,
+        supervision=PRETRAINED,
+        seed=0,
+        variant=" ".join(variant),
+        level=level,
+        task=task,
+        format=format,
+        length=length,
+        filler_share=0.0,
+        recipe="",
+        generator=None,
+        status=status,
+        predictions=(),
+    )
+
+
+def _from_example(example: Example, format: Format, vocabulary: Vocabulary) -> Question:
+    gold = tuple(vocabulary.tokens[token] for token in example.answer[example.slots])
+    depth, sensitivity = tuple(example.depths.tolist()), float(example.sensitivity)
+    known = (example.index, example.length, example.variables, 0, depth, sensitivity, gold)
+    return Question(
+        prefix=f"{format.instruction}\n\n{vocabulary.decode(example.prompt)}",
+        choices=tuple(vocabulary.decode(option) for option in example.options),
+        correct_choice=example.correct_option,
+        format=format,
+        registers=format.register_words(example.variables),
+        blank=Prediction(*known, predicted=(), choice=None),
+    )
+
+
+def _from_row(index: int, row: Row) -> Question:
+    format = _known_format(row.formatter)
+    answer: dict[str, str] = {}
+    if format:
+        query = re.escape(format.templates["query"].strip())
+        query = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[\\w-]+)", query)
+        lines = re.finditer(query, row.choices[row.correct_choice])
+        answer = {line["target"]: line["value"] for line in lines}
+        if len(answer.keys() - {format.scratch}) != row.variables:
+            raise UserError(f"completion does not give {row.variables} variables as {format.name}")
+        if format.scratch in answer:  # it goes last
+            answer[format.scratch] = answer.pop(format.scratch)
+    known = (index, row.length, row.variables, 0, (), None, tuple(answer.values()))
+    blank = Prediction(*known, predicted=(), choice=None)
+    prefix = f"{row.instruction}\n\n{row.program}"
+    return Question(prefix, row.choices, row.correct_choice, format, tuple(answer), blank)
+
+
+@cache
+def _known_format(formatter: str) -> Format | None:
+    name = CODE if formatter in FIRST_VALUES else formatter
+    try:
+        return from_data(Format, compose("export", [f"format={name}"])["format"], "format")
+    except UserError:
+        return None
