@@ -5,13 +5,17 @@ checks this script, and says nothing about a GPU.
 """
 
 import copy
+import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -23,7 +27,7 @@ from torch import Tensor, nn
 from statebench.config import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
-from statebench.kernel_check import TOLERANCE
+from statebench.kernel_check import TOLERANCE, check_kernels
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors, relative_error
 from statebench.models.gated_deltanet import GatedDeltaNet
@@ -32,6 +36,7 @@ from statebench.weights import build_model, load_run
 from statebench.world import World
 
 MAIN_JOB_SECONDS = 300  # it is stopped after this
+SHORT_JOB = ("train.steps=60", "train.promote_at=0", "eval.lengths=[8]", "plot.slices=false")
 
 
 @dataclass(frozen=True)
@@ -55,15 +60,37 @@ def layer_at(scale: str, device: torch.device) -> GatedDeltaNet:
     return layer.to(device)
 
 
+def compile_kernels(plan: Plan) -> None:
+    """Compiling: the sections below, once and side by side, to fill Triton's cache"""
+    # Triton compiles and tunes on one core, for minutes at each head shape.
+    once = replace(plan, rounds=1, run_dir=plan.run_dir.with_name("short"), main_job=SHORT_JOB)
+    jobs: list[Callable[[], object]] = [partial(layer_beside_peer, once), partial(main_job, once)]
+    jobs += [partial(job, once, scale) for job in (_parity, _step_time) for scale in plan.scales]
+    with ProcessPoolExecutor(len(jobs), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_silently, jobs))
+
+
+def _silently(job: Callable[[], object]) -> None:
+    torch.set_num_threads(1)
+    with Path(os.devnull).open("w") as nowhere, suppress(Exception):  # its section will report it
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        os.dup2(nowhere.fileno(), sys.stderr.fileno())
+        job()
+
+
+def _parity(plan: Plan, scale: str) -> tuple[str, dict[str, float]]:
+    layer = layer_at(scale, plan.device)
+    backend = layer.backend_name(plan.device)
+    shape = {name: getattr(layer, name) for name in ("heads", "key_width", "value_width")}
+    return backend, kernel_errors(backend, plan.device, dtype=torch.bfloat16, **shape)
+
+
 def kernel_parity(plan: Plan) -> None:
     """Kernels in bf16 against the float64 reference: relative errors"""
     rows: list[dict[str, object]] = []
     worst = 0.0
     for scale in plan.scales:
-        layer = layer_at(scale, plan.device)
-        backend = layer.backend_name(plan.device)
-        shape = {name: getattr(layer, name) for name in ("heads", "key_width", "value_width")}
-        errors = kernel_errors(backend, plan.device, dtype=torch.bfloat16, **shape)
+        backend, errors = _parity(plan, scale)
         worst = max(worst, *errors.values())
         rows.append(
             {"scale": scale, "back end": backend} | {k: f"{e:.0e}" for k, e in errors.items()}
@@ -110,6 +137,7 @@ def step_times(plan: Plan) -> None:
 def _step_time(plan: Plan, scale: str) -> dict[str, object]:
     config = run_config(["model=hybrid_neg", f"scale={scale}", "train.lengths=[256]"])
     model = build_model(config.model, config.problem().vocabulary).to(plan.device)
+    check_kernels(model, World(plan.device), bf16=True)
     trainer = Trainer(config, model, World(plan.device))
     on_gpu = plan.device.type == "cuda"
     if on_gpu:
@@ -118,6 +146,7 @@ def _step_time(plan: Plan, scale: str) -> dict[str, object]:
     trainer.loader.close()
     return {
         "scale": scale,
+        "back end": model.backend_name(),
         "parameters": f"{model.parameter_count():,}",
         "ms a step": f"{1e3 * seconds:.1f}",
         "tokens a second": f"{trainer.progress.tokens / trainer.progress.step / seconds:,.0f}",
@@ -129,9 +158,7 @@ def main_job(plan: Plan) -> None:
     """The main job: train gdn_neg on general, and evaluate it"""
     overrides = [f"device={plan.device}", f"run_dir={plan.run_dir}", *plan.main_job]
     command = [sys.executable, "-m", "statebench", "train", "model=gdn_neg", "level=general"]
-    started = time.perf_counter()
     subprocess.run([*command, *overrides], check=True, timeout=MAIN_JOB_SECONDS)
-    print(f"It took {time.perf_counter() - started:.0f} s.\n")
 
 
 @torch.no_grad()
@@ -163,11 +190,13 @@ def bf16_against_fp32(plan: Plan) -> None:
 
 def succeeds(section: Callable[[Plan], None], plan: Plan) -> bool:
     print(f"## {section.__doc__}\n", flush=True)
+    started = time.perf_counter()
     try:
         section(plan)
     except Exception:  # time on a GPU is scarce, so go on to learn all that we can
         print(f"FAILED\n\n```\n{traceback.format_exc()}```\n", flush=True)
         return False
+    print(f"This took {time.perf_counter() - started:.0f} s.\n", flush=True)
     return True
 
 
@@ -193,7 +222,9 @@ def main() -> None:
         else:
             plan = Plan(torch.device("cuda", 0), run_dir)
             print(f"{torch.cuda.get_device_name()}\n")
-        sections = (kernel_parity, layer_beside_peer, step_times, main_job, bf16_against_fp32)
+        sections = [kernel_parity, layer_beside_peer, step_times, main_job, bf16_against_fp32]
+        if not options.quick:
+            sections.insert(0, compile_kernels)
         failed = [section.__name__ for section in sections if not succeeds(section, plan)]
     print(f"All of this took {time.perf_counter() - started:.0f} s.")
     if failed:

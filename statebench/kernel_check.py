@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 TOLERANCE = 0.03
 
 
-def check_kernels(model: Backbone, world: World, *, bf16: bool) -> None:
+def check_kernels(model: Backbone, world: World, *, bf16: bool, gradients: bool = True) -> None:
     """Move the layers that would run on `fla` to `chunked` if it fails on any process."""
     layers = [
         mixer
@@ -32,7 +32,9 @@ def check_kernels(model: Backbone, world: World, *, bf16: bool) -> None:
         (layer.heads, layer.key_width, layer.value_width, bf16 and layer.follows_autocast)
         for layer in layers
     }
-    faults = [fault for case in sorted(cases) for fault in _faults(*case, world.device)]
+    if gradients:
+        log.info("checking the Triton kernels; compiling them for a new shape takes minutes")
+    faults = [fault for case in sorted(cases) for fault in _faults(*case, gradients, world.device)]
     if faults := [fault for theirs in world.gather(faults) for fault in theirs]:
         log.warning(
             "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
@@ -44,13 +46,12 @@ def check_kernels(model: Backbone, world: World, *, bf16: bool) -> None:
 
 
 def _faults(
-    heads: int, key_width: int, value_width: int, bf16: bool, device: torch.device
+    heads: int, key_width: int, value_width: int, bf16: bool, gradients: bool, device: torch.device
 ) -> list[str]:
     dtype = torch.bfloat16 if bf16 else torch.float32
+    shape = {"heads": heads, "key_width": key_width, "value_width": value_width}
     try:
-        errors = kernel_errors(
-            "fla", device, heads=heads, key_width=key_width, value_width=value_width, dtype=dtype
-        )
+        errors = kernel_errors("fla", device, dtype=dtype, gradients=gradients, **shape)
     except Exception as error:  # Triton's compiler raises many kinds
         return [f"they failed to run ({type(error).__name__}: {error})"]
     return [f"{name} is off by {e:.2g}" for name, e in errors.items() if not e <= TOLERANCE]

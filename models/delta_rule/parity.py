@@ -23,6 +23,7 @@ class Trial:
     initial_state: bool = True
     normalize: bool = True  # in the kernel; otherwise the keys arrive with unit length
     scale: float | None = None
+    gradients: bool = True  # false leaves the training kernels alone, and so uncompiled
 
 
 def kernel_errors(
@@ -33,9 +34,11 @@ def kernel_errors(
     key_width: int,
     value_width: int,
     dtype: torch.dtype,
+    gradients: bool = True,
 ) -> dict[str, float]:
     """`trial_errors` at one head shape."""
-    return trial_errors(backend, Trial(heads, key_width, value_width), device, dtype)
+    trial = Trial(heads, key_width, value_width, gradients=gradients)
+    return trial_errors(backend, trial, device, dtype)
 
 
 def trial_errors(
@@ -111,16 +114,17 @@ def _results(
         assert state is not None
         return output, state
 
+    with torch.no_grad():  # a back end may have another kernel for this
+        inference = dict(zip(("inference_output", "inference_state"), run(), strict=True))
+    if not trial.gradients:
+        return inference
     with torch.enable_grad():
         output, state = run()
         d_output, d_state = upstream[0].to(output.dtype), upstream[1].to(state.dtype)
         gradients = torch.autograd.grad((output, state), [*leaves.values()], (d_output, d_state))
-    with torch.no_grad():  # a back end may have another kernel for this
-        inference_output, inference_state = run()
     return {
         "output": output,
         "state": state,
-        "inference_output": inference_output,
-        "inference_state": inference_state,
+        **inference,
         **{f"d_{name}": gradient for name, gradient in zip(leaves, gradients, strict=True)},
     }

@@ -33,7 +33,7 @@ def evaluate_run(
     world: World,
 ) -> list[Result]:
     """One result a cell. The caller holds the folder's lock."""
-    check_kernels(run.model, world, bf16=False)
+    check_kernels(run.model, world, bf16=False, gradients=False)
     store = Store(folder, checksum(run.model.state_dict()))
     results = []
     for cell in tqdm(cells, "evaluating", leave=False, disable=None if world.is_writer else True):
