@@ -61,7 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not re.search(OUT_OF_MEMORY, str(error)):
             raise
-        keys = "train.micro_batch_tokens, eval.segment_tokens or the model's size"
+        keys = (
+            "train.micro_batch_tokens, eval.segment_tokens (lm.segment_tokens) or the model's size"
+        )
         print(f"error: out of memory; lower {keys}. {error}", file=sys.stderr)
         return 2
     except Interrupted as stop:

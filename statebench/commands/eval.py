@@ -2,7 +2,6 @@
 
 import dataclasses
 import glob
-import logging
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,10 @@ from statebench.errors import UserError
 from statebench.evaluation.cells import Cell, generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.file_cells import file_cells
+from statebench.evaluation.lm_results import stored_lm_results
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.report import check_out_folder, where_to_look, write_report
-from statebench.evaluation.store import LM_RECORD, Result, largest_samples, lm_store
+from statebench.evaluation.store import LM_RECORD, Result, largest_samples
 from statebench.evaluation.table import rows_of
 from statebench.evaluation.terminal import format_rows
 from statebench.files import locked, make_writable_folder
@@ -23,8 +23,6 @@ from statebench.schema import from_data
 from statebench.settings import EvalConfig, PlotConfig
 from statebench.weights import load_run
 from statebench.world import World, join_world
-
-log = logging.getLogger(__name__)
 
 LM_KEYS = ("lm", "run_dir", "dry_run")
 #: Where the figure of several runs goes when `out` is not given.
@@ -74,12 +72,14 @@ def main(arguments: list[str]) -> None:
     scored_lms = [folder for folder in found if (folder.path / LM_RECORD).exists()]
     runs = [folder for folder in found if folder not in scored_lms]
     folders = [*found, lm.evaluator.folder] if lm else found
-    out = Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 else None
+    out = (
+        Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 or scored_lms else None
+    )
 
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
         jobs = [_plan(folder, each, arguments, stack) for folder in runs for each in commands]
-        results = [result for folder in scored_lms for result in _stored(folder, arguments)]
+        results = [result for each in scored_lms for result in stored_lm_results(each, arguments)]
         if out:
             _check_out(out, command, folders)
         with join_world(command.device, command.threads) as world:
@@ -118,23 +118,6 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
     if not found:
         raise UserError(f"run={pattern} holds no runs yet")
     return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
-
-
-def _stored(folder: RunFolder, arguments: list[str]) -> list[Result]:
-    """What a language model has been scored on, within the levels, tasks, formats and lengths that
-    are named. Asking it more may cost money, so that takes `lm=`."""
-    results = lm_store(folder).all()
-    for override in arguments:
-        if (key := key_of(override)) in TARGET_KEYS:
-            named = {choice.partition("=")[2] for (choice,) in expand([override])}
-            results = [result for result in results if getattr(result, key) in named]
-        elif key == "eval.lengths":
-            lists = (compose("eval", choice)["eval"]["lengths"] for choice in expand([override]))
-            lengths = {length for each in lists for length in each}
-            results = [result for result in results if result.length in lengths]
-    if not results:
-        log.warning("%s holds no such results; score that model with lm=", folder.path)
-    return results
 
 
 def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack) -> Job:

@@ -119,6 +119,8 @@ def _sliced(
             floor = guides[point.panel].floor
             floor[point.x] = max(floor.get(point.x, 0.0), point.score.value)
     points = _points(results, slicer, plot.metric)
+    if any(not each.has(plot.metric) for result in results for each in result.predictions):
+        note += " Programs with no score, as after a failed or cut-off reply, are left out."
     return Chart(axis, Y_LABELS[plot.metric], log, points, guides, note)
 
 

@@ -115,15 +115,19 @@ class Store:
         )
 
 
-def lm_store(folder: RunFolder) -> Store:
-    """The results in a language model's folder."""
+def read_lm_record(folder: RunFolder) -> tuple[Any, int]:
+    """Which model a folder belongs to, and the version of the scoring behind its cells."""
     path = folder.path / LM_RECORD
     try:
         record = json.loads(path.read_bytes())
         check_format_version(record["format_version"], LM_FORMAT_VERSION, path)
-        return Store(folder, digest(record["identity"]))
+        return record["identity"], record["scoring_version"]
     except (ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged") from None
+
+
+def lm_store(folder: RunFolder) -> Store:
+    return Store(folder, digest(read_lm_record(folder)))
 
 
 def _prediction(data: dict[str, Any]) -> Prediction:

@@ -12,12 +12,12 @@ from tqdm import tqdm
 from statebench.config import compose
 from statebench.errors import UserError
 from statebench.evaluation.report import write_report, write_tables
-from statebench.evaluation.store import LM_FORMAT_VERSION, LM_RECORD, Result, Store, lm_store
+from statebench.evaluation.store import LM_FORMAT_VERSION, LM_RECORD, Result, Store, read_lm_record
 from statebench.files import locked, make_writable_folder, write_atomically
 from statebench.lm.backend import Backend, Request
 from statebench.lm.questions import QuestionSet
 from statebench.lm.replies import Bill, Replies
-from statebench.lm.scoring import judge, most_tokens, predict
+from statebench.lm.scoring import SCORING_VERSION, VALUE_TOKENS, judge, most_tokens, predict
 from statebench.lm.settings import HFConfig, LMConfig
 from statebench.runs import RunFolder
 from statebench.schema import differences, digest, to_data
@@ -31,43 +31,49 @@ class Evaluator:
     def __init__(self, config: LMConfig, backend: Backend, run_dir: str | None) -> None:
         self.config, self.backend = config, backend
         self.identity = backend.identity()
-        self.name = Path(config.name).name if Path(config.name).is_dir() else config.name
+        name = self.identity["name"]
+        self.name: str = Path(name).name if self.identity.get("folder") else name
         slug = re.sub(r"[^\w.-]+", "-", self.name)[-80:]
         self.folder = RunFolder(Path(run_dir or f"runs/lm-{slug}-{digest(self.identity)}"))
-        self.store = Store(self.folder, digest(self.identity))
+        self.store = Store(self.folder, digest([self.identity, SCORING_VERSION]))
         self._check_folder()
         self.replies = Replies(backend, self.folder.path / "replies.jsonl")
         #: A local model also gives log-probabilities.
         self.local: Any = backend if isinstance(config, HFConfig) else None
-        self.variant = ["lm.chat=true"] * bool(self.identity.get("chat")) + _departures(config)
+        self.variant = _departures(config, self.identity.get("chat"))
 
     def bill(self, sets: Sequence[QuestionSet]) -> Bill:
         if not self.local:
             return self.replies.bill(request for each in sets for request in self._requests(each))
         missing = [each for each in sets if not self._stored(each)]
-        questions = (question for each in missing for question in each.questions())
-        prompts = (each.chat_prompt() if self.local.chat else each.prefix for each in questions)
-        sizes = [self.backend.count_tokens(prompt) for prompt in prompts]
-        stored = sum(each.samples for each in sets) - len(sizes)
-        return Bill(stored, len(sizes), sum(sizes), len(sizes) * self.config.max_tokens, False)
+        chat, read, written = self.local.chat, [], 0
+        for each in (question for unscored in missing for question in unscored.questions()):
+            read.append(self.backend.count_tokens(each.chat_prompt() if chat else each.prefix))
+            written += self.config.max_tokens if chat else VALUE_TOKENS * len(each.registers)
+        stored = sum(each.samples for each in sets) - len(read)
+        return Bill(stored, len(read), sum(read), written, estimated=False)
 
     def evaluate(self, sets: Sequence[QuestionSet], plot: PlotConfig) -> list[Result]:
         self.backend.prepare()
         make_writable_folder(self.folder.evaluation)
         with locked(self.folder.path):
-            record = {"format_version": LM_FORMAT_VERSION, "identity": self.identity}
+            versions = {"format_version": LM_FORMAT_VERSION, "scoring_version": SCORING_VERSION}
+            record = versions | {"identity": self.identity}
             write_atomically(self.folder.path / LM_RECORD, json.dumps(record, indent=2))
             results = []
             for each in tqdm(sets, "evaluating", leave=False, disable=None):
                 results.append(self._stored(each) or self._score(each))
                 write_tables(self.folder.evaluation, self.store.all())
             write_report(self.folder.evaluation, self.store.all(), plot)
+        answers = [prediction for result in results for prediction in result.predictions]
+        if answers and all(each.outcome == "failed" for each in answers):
+            raise UserError(f"every request failed, the first with: {answers[0].reply}")
         return results
 
     def _check_folder(self) -> None:
         path = self.folder.path
         if (path / LM_RECORD).exists():
-            if lm_store(self.folder).weights != self.store.weights:
+            if read_lm_record(self.folder)[0] != self.identity:
                 raise UserError(f"run_dir={path} holds another model or other settings")
         elif path.is_dir() and any(p.is_file() and p.name[0] != "." for p in path.rglob("*")):
             raise UserError(f"run_dir={path} holds other files; choose an empty folder")
@@ -94,7 +100,10 @@ class Evaluator:
     def _ask(self, result: Result, questions: QuestionSet) -> Result:
         replies = self.replies.ask(self._requests(questions), questions.samples)
         if refused := [reply.text for reply in replies if reply.ending == "too_long"]:
-            status = f"not run: {len(refused)} prompts are beyond the model's context: {refused[0]}"
+            status = (
+                f"not run: with lm.max_tokens={self.config.max_tokens}, {len(refused)} prompts are "
+                f"beyond the model's context: {refused[0]}"
+            )
             return dataclasses.replace(result, status=status)
         pairs = zip(questions.questions(), replies, strict=True)
         return dataclasses.replace(result, predictions=tuple(judge(*pair) for pair in pairs))
@@ -122,7 +131,11 @@ class Evaluator:
         return settings | {"samples": questions.samples, "source": questions.source}
 
 
-def _departures(config: LMConfig) -> list[str]:
+def _departures(config: LMConfig, chat: bool | None) -> list[str]:
     defaults = compose("eval_lm", [f"lm={config.kind}"])["lm"]
     ours = {key: value for key, value in to_data(config).items() if key in NAMED}
-    return differences({"lm": ours}, {"lm": {key: defaults[key] for key in ours}})
+    if chat is False:
+        del ours["max_tokens"]  # a base model writes no free reply
+    return ["lm.chat=true"] * bool(chat) + differences(
+        {"lm": ours}, {"lm": {key: defaults[key] for key in ours}}
+    )

@@ -104,7 +104,7 @@ class HostedModel:
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         return Reply(
-            "cut_off" if choice.finish_reason == "length" else "complete",
+            "cut_off" if choice.finish_reason in ("length", "model_length") else "complete",
             self._without_key(content),
             prompt_tokens=int(getattr(response.usage, "prompt_tokens", None) or 0),
             reply_tokens=int(getattr(response.usage, "completion_tokens", None) or 0),

@@ -14,7 +14,7 @@ from torch import nn
 
 from statebench.errors import UserError
 from statebench.lm.backend import Deliver, Reply, Request
-from statebench.lm.reading import Network, Reader, checked_network
+from statebench.lm.caching import Network, Reader, checked_network
 from statebench.lm.settings import HFConfig
 from statebench.schema import digest
 from statebench.world import choose_device
@@ -45,7 +45,8 @@ class LocalModel:
         config = self.config
         return {
             "kind": config.kind,
-            "name": config.name,
+            "name": str(self._folder or config.name),
+            "folder": self._folder is not None,
             "weights": self._weights_version(),
             "dtype": config.dtype,
             "chat": self.chat,
@@ -71,9 +72,12 @@ class LocalModel:
         if not self.chat:
             return prompt
         turn = [{"role": "user", "content": prompt}]
-        return str(
-            self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
-        )
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+            )
+        except Exception as error:  # a template raises what it likes
+            raise UserError(f"the chat template failed: {error}. Try lm.chat=false") from None
 
     def encode(self, text: str) -> list[int]:
         return [

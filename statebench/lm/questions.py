@@ -146,15 +146,15 @@ def _result(
 
 def _from_example(example: Example, format: Format, vocabulary: Vocabulary) -> Question:
     gold = tuple(vocabulary.tokens[token] for token in example.answer[example.slots])
+    blank = _blank(example.index, example.length, example.variables, gold)
     depth, sensitivity = tuple(example.depths.tolist()), float(example.sensitivity)
-    known = (example.index, example.length, example.variables, 0, depth, sensitivity, gold)
     return Question(
         prefix=f"{format.instruction}\n\n{vocabulary.decode(example.prompt)}",
         choices=tuple(vocabulary.decode(option) for option in example.options),
         correct_choice=example.correct_option,
         format=format,
         registers=format.register_words(example.variables),
-        blank=Prediction(*known, predicted=(), choice=None),
+        blank=dataclasses.replace(blank, depth=depth, sensitivity=sensitivity),
     )
 
 
@@ -170,10 +170,23 @@ def _from_row(index: int, row: Row) -> Question:
             raise UserError(f"completion does not give {row.variables} variables as {format.name}")
         if format.scratch in answer:  # it goes last
             answer[format.scratch] = answer.pop(format.scratch)
-    known = (index, row.length, row.variables, 0, (), None, tuple(answer.values()))
-    blank = Prediction(*known, predicted=(), choice=None)
+    blank = _blank(index, row.length, row.variables, tuple(answer.values()))
     prefix = f"{row.instruction}\n\n{row.program}"
     return Question(prefix, row.choices, row.correct_choice, format, tuple(answer), blank)
+
+
+def _blank(index: int, length: int, variables: int, gold: tuple[str, ...]) -> Prediction:
+    return Prediction(
+        index,
+        length,
+        variables,
+        tokens=0,
+        depth=(),
+        sensitivity=None,
+        gold=gold,
+        predicted=(),
+        choice=None,
+    )
 
 
 @cache

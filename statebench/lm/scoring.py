@@ -1,23 +1,28 @@
 """From a set of questions to predictions: by log-probability, by generation, or both."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Iterable
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from statebench.evaluation.metrics import Prediction, choice_credit
-from statebench.lm.answers import canonical_value, read_answer
+from statebench.lm.answers import read_answer
 from statebench.lm.backend import Reply
+from statebench.lm.caching import Reader, shared_start
+from statebench.lm.phrases import canonical_value
 from statebench.lm.questions import Question
-from statebench.lm.reading import Reader, shared_start
 
 if TYPE_CHECKING:
     from statebench.lm.local import LocalModel
 
 # A whole word, or anything that shows that no word is coming.
 _WORD_ENDED = re.compile(r"\s*([\w-]*)[^\w\s-]|\s*([\w-]+)\s")
+#: The most that a base model may write for one value.
 VALUE_TOKENS = 16
+#: Raise this when a prompt's wording or the reading of replies changes. Cells are then scored anew.
+SCORING_VERSION = 1
 
 
 def judge(question: Question, reply: Reply) -> Prediction:
@@ -43,6 +48,8 @@ def predict(model: "LocalModel", question: Question) -> Prediction:
     start = shared_start([prompt, *options])
     reader = Reader(model.network, prompt[: start - 1])
     scores = [model.log_probabilities(reader, tokens, start) for tokens in options]
+    if not all(math.isfinite(sum(each)) for each in scores):
+        return judge(question, Reply("failed", "the logits are not finite", len(prompt)))
     if question.format is None:
         answered = question.blank
     elif model.chat:

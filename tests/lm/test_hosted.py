@@ -117,6 +117,22 @@ def test_failed_cut_off_and_unreadable_replies_are_told_apart(endpoint, tmp_path
     assert scores(tmp_path)["exact"] == (6 / 8, 8)
 
 
+def test_cut_off_replies_do_not_lengthen_the_horizon(endpoint, capsys):
+    endpoint.respond = in_turn(*[solve] * 9, *[lambda _: completion("Let me", "length")] * 7)
+    assert main(arguments(endpoint, "eval.lengths=[8,16]")) == 0
+    printed = capsys.readouterr().out
+    assert "1/8   1.000" in printed
+    assert "throughout): 8\n" in printed
+
+
+@pytest.mark.parametrize("override", ["level=genral", "eval.seed=5", "data=rows.jsonl"])
+def test_a_stored_model_is_not_passed_off_as_scored_on_something_else(endpoint, tmp_path, override):
+    assert main(arguments(endpoint, "run_dir=mine", "eval.samples=1")) == 0
+    before = snapshot(tmp_path)
+    assert main(["eval", "run=mine", "out=out", override]) == 2
+    assert snapshot(tmp_path) == before
+
+
 def test_a_kill_halfway_loses_no_reply(endpoint, tmp_path):
     released = threading.Event()
     endpoint.respond = in_turn(*[solve] * 4, lambda prompt: released.wait() and solve(prompt))

@@ -122,6 +122,14 @@ def test_a_long_prompt_is_listed_unless_it_may_run_past(short_llama, tmp_path):
     assert json.loads((tmp_path / "scored1/eval/predictions.jsonl").read_text())["tokens"] > 64 * 4
 
 
+def test_logits_that_are_not_finite_are_failures_and_not_wrong_answers(short_llama, question):
+    model = load(short_llama, "lm.past_context=true")
+    model.network.model.lm_head.weight.data[0] = torch.nan
+    prediction = predict(model, question)
+    assert prediction.outcome == "failed"
+    assert not prediction.has("choice")
+
+
 def test_learned_positions_cannot_be_run_past(tmp_path):
     assert "positions are learned" in statuses(tmp_path, GPT2, [512], "lm.past_context=true")[512]
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 import transformers
 
-from statebench.lm.reading import CACHE_ARGUMENTS, Reader, checked_network, shared_start
+from statebench.lm.caching import CACHE_ARGUMENTS, Reader, checked_network, shared_start
 
 SIZES = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 ATTENTION = {**SIZES, "intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2}
