@@ -20,7 +20,7 @@ train:
   batch: 512                # per step and over all processes, in batch_unit
   batch_unit: assignments   # assignments (the opening ones too) or tokens
   supervision: state        # answer, all, written, state
-  label_smoothing: 0.1
+  label_smoothing: 0.3
   z_loss: 0.0
   penalty: 0.0              # final weight of the mixers' own penalties; it rises linearly from 0
 
@@ -28,14 +28,14 @@ train:
   length_cap: 256           # longer training leaves the protocol, and shows in `variant`
   schedule: curriculum      # curriculum: one length after another; mixed: all in every step
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
-  review: 0.25              # share of curriculum steps that go back to an earlier length
+  review: 0.1               # share of curriculum steps that go back to an earlier length
 
   optimizer: muon           # adamw or muon
   lr: 1e-2
   betas: [0.9, 0.95]
   weight_decay: 0.01
   warmup: 0.02              # share of the steps over which the rate rises from 0
-  decay: 0.4                # share of the steps, at the end, over which it falls to 0
+  decay: 0.7                # share of the steps, at the end, over which it falls to 0
   clip: 1.0                 # largest gradient norm; null: none
   bf16: true                # autocast on CUDA; a CPU always trains in fp32
 

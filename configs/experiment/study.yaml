@@ -2,6 +2,10 @@
 # The published comparison on a laptop: six models on four levels, with three seeds on general.
 train:
   steps: 1500
+  # The defaults of these three were chosen for gdn_neg on long programs, which would favour it.
+  label_smoothing: 0.1
+  review: 0.25
+  decay: 0.4
 eval:
   lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 16384, 64000]
   assignments: 65536

@@ -4,6 +4,9 @@ seed: 100
 train:
   steps: 1000
   lr: 1e-2
+  label_smoothing: 0.1
+  review: 0.25
+  decay: 0.4
 eval:
   split: validation
   lengths: [16, 64, 256]
