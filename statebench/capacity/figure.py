@@ -38,8 +38,9 @@ def draw_passport(model: str, passport: Passport, laws: Laws | None, scores: Sco
         last = figure.subplots()
     _draw_collapse(last, passport, decided(scores.requests))
 
-    lines = [f"{model}: capacities at quality {passport.quality:g}, with 95% intervals"]
+    lines = [model]
     if laws:
+        lines.append(f"Capacities at quality {passport.quality:g}, with 95% intervals")
         lines += [f"{name.replace('_', ' ')}: {each}" for name, each in passport.capacities.items()]
     lines += [f"{name} not fitted: {reason}" for name, reason in passport.not_fitted.items()]
     title = "\n".join(textwrap.fill(line, 95) for line in lines)

@@ -83,9 +83,7 @@ def main(arguments: list[str]) -> None:
         passport, laws = make_passport(scores, config.quality)
         write_results(out, settings, scores, passport, laws)
     if cut_off := passport.requests["cut_off"]:
-        log.warning(
-            "%d replies were cut off while on track; a higher spare_tokens may help", cut_off
-        )
+        log.warning("%d replies hit the token limit undecided; more spare_tokens may help", cut_off)
     print(f"{_summary(passport)}\n\n{CAVEAT}\n{out / 'passport.png'}")
 
 
