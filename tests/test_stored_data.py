@@ -3,12 +3,13 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
+from statebench.config import compose
 from statebench.evaluation.store import Store, lm_store
 from statebench.evaluation.table import read_table
-from statebench.lm.backend import Reply, Request
+from statebench.lm.backend import Reply, Request, open_backend
 from statebench.lm.replies import Replies
+from statebench.lm.settings import lm_config
 from statebench.runs import RunFolder
 from statebench.sweeps.manifest import Sweep
 from statebench.weights import build_model
@@ -59,7 +60,9 @@ def test_a_language_models_replies_and_results():
     def generate(requests, deliver):
         assert not list(requests)
 
-    backend = SimpleNamespace(identity=lambda: identity, generate=generate)
+    settings = ["lm=openai", "lm.name=solver", f"lm.base_url='{identity['base_url']}'"]
+    backend = open_backend(lm_config(compose("eval_lm", settings)["lm"]))
+    backend.generate = generate
     request = Request((folder / "prompt.txt").read_text(), 4096)
     (reply,) = Replies(backend, folder / "replies.jsonl").ask([request])
     assert reply == Reply("complete", result.predictions[0].reply, 70, 30)

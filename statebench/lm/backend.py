@@ -38,7 +38,10 @@ class Backend(Protocol):
     estimates_tokens: bool
 
     def identity(self) -> dict[str, Any]:
-        """All that decides the reply to a request, as plain data with no secret in it."""
+        """All that decides the reply to a request, as plain data with no secret in it.
+
+        Stored replies are filed under it, so a new key must be absent while it has its default.
+        """
 
     def count_tokens(self, prompt: str) -> int: ...
 

@@ -110,6 +110,7 @@ class Replies:
         self._stored[prompt][limit] = reply
 
     def _load(self) -> None:
+        others = 0
         with self.path.open("rb") as file:
             for number, line in enumerate(file, start=1):
                 where = f"{self.path}, line {number}"
@@ -119,8 +120,14 @@ class Replies:
                     reply = Reply(*(record[field.name] for field in dataclasses.fields(Reply)))
                     if record["model"] == self._model:
                         self._stored[record["prompt_sha256"]][record["max_tokens"]] = reply
+                    else:
+                        others += 1
                 except (ValueError, KeyError, TypeError):
                     log.warning("%s is damaged, and is skipped", where)
+        if others:
+            log.warning(
+                "%d replies in %s are from other settings, so not reused", others, self.path
+            )
 
 
 def _key(request: Request) -> Key:

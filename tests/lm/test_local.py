@@ -75,6 +75,7 @@ def test_a_base_model_matches_one_plain_pass_and_plain_generation(gpt2, question
 def test_a_chat_model_matches_one_plain_pass_and_plain_generation(smol, question):
     prediction = predict(smol, question)
     text = smol.wrap(question.chat_prompt())
+    assert smol.network.mode == "segments"
     assert text.endswith("<|im_start|>assistant\n")
     size = len(smol.tokenizer.encode(question.choices[0]))
     expected = one_pass(smol, text + question.choices[0], size)
