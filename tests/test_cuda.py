@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from statebench.cli import main
+from statebench.config import run_config
 from statebench.evaluation.table import read_table
 from statebench.kernel_check import TOLERANCE, check_kernels
-from statebench.models.delta_rule.parity import relative_error, trial_errors
+from statebench.models.delta_rule.parity import Trial, relative_error, trial_errors
 from statebench.world import World
 from tests.models.delta_rule_trials import TRIALS
 from tests.models.test_zoo import MODELS, build
@@ -27,6 +28,14 @@ def test_the_triton_kernels_match_the_reference(name, dtype, tolerance):
     errors = trial_errors("fla", TRIALS[name], "cuda", dtype)
     assert max(errors.values()) < tolerance, errors
     assert errors["inference_state"] < 1e-5  # evaluation recurs in full fp32
+
+
+@pytest.mark.parametrize("scale", ["tiny", "small", "paper"])
+def test_the_triton_kernels_match_at_the_head_shape_of_each_scale(scale):
+    layer = run_config(["model=gdn_neg", f"scale={scale}"]).model.mixers["gdn"]
+    trial = Trial(layer["heads"], layer["key_width"], layer["value_width"])
+    errors = trial_errors("fla", trial, "cuda", torch.bfloat16)
+    assert max(errors.values()) < TOLERANCE, errors
 
 
 @pytest.mark.parametrize("name", UNUSUAL_WIDTHS)
