@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean
@@ -90,6 +90,7 @@ def save_figure(figure: Figure, stem: Path) -> None:
 
 
 def draw_chart(chart: Chart) -> Figure:
+    chart = _with_details_in_titles(chart)
     panels = list(dict.fromkeys(point.panel for point in chart.points))
     looks = _looks(point.series for point in chart.points)
     columns = len(panels) if len(panels) <= 3 else math.ceil(len(panels) ** 0.5)
@@ -125,6 +126,33 @@ def draw_chart(chart: Chart) -> Figure:
         title_fontsize=8,
     )
     return figure
+
+
+def _with_details_in_titles(chart: Chart) -> Chart:
+    """What only tells panels apart, such as a budget for each level, moves to their titles.
+
+    Otherwise a model would change its colour from panel to panel.
+    """
+    curves = defaultdict(set)
+    for point in chart.points:
+        curves[point.panel].add(point.series)
+    common = {panel: _shared_details(sorted(each)) for panel, each in curves.items()}
+    in_legend_or_caption = set(_shared_details(point.series for point in chart.points))
+    for panel, each in curves.items():
+        in_legend_or_caption |= {d for s in each for d in s.details if d not in common[panel]}
+
+    def title(panel: str) -> str:
+        return ", ".join([panel, *(d for d in common[panel] if d not in in_legend_or_caption)])
+
+    def trimmed(series: Series) -> Series:
+        return Series(series.model, tuple(d for d in series.details if d in in_legend_or_caption))
+
+    points = [p._replace(panel=title(p.panel), series=trimmed(p.series)) for p in chart.points]
+    guides = {}
+    for panel in curves:
+        unlearned = {trimmed(series) for series in chart.guides[panel].unlearned}
+        guides[title(panel)] = replace(chart.guides[panel], unlearned=unlearned)
+    return replace(chart, points=points, guides=guides)
 
 
 def _draw_panel(axes: Axes, chart: Chart, panel: str, looks: Mapping[Series, Any]) -> None:
@@ -198,9 +226,9 @@ def _looks(series: Iterable[Series]) -> dict[Series, dict[str, Any]]:
     return looks
 
 
-def _shared_details(looks: Mapping[Series, Any]) -> list[str]:
+def _shared_details(curves: Iterable[Series]) -> list[str]:
     """What all curves have in common is said once, in the caption."""
-    first, *others = looks
+    first, *others = curves
     return [detail for detail in first.details if all(detail in s.details for s in others)]
 
 

@@ -53,6 +53,27 @@ def test_the_figure_names_the_supervision():
     assert {"training cap", "chance"} <= set(texts)
 
 
+def test_a_budget_for_each_level_is_in_its_title_and_changes_no_colour():
+    rows = [
+        row(model=model, level=level, train_level=level, variant=f"train.steps={n}", value=value)
+        for level, n in (("aperiodic", 30), ("general", 15))
+        for model, value in (("gdn_neg", 1.0), ("gdn_pos", 0.1))
+    ]
+    first, second = draw_chart(length_chart(rows, {}, PLOT)).axes
+    assert first.get_title().endswith("train.steps=30")
+    assert second.get_title().endswith("train.steps=15")
+    looks = [[(c.get_color(), c.get_linestyle()) for c in a.lines[:2]] for a in (first, second)]
+    assert looks[0] == looks[1] == [("#56B4E9", ":"), ("#0072B2", "-")]
+
+
+def test_a_setting_that_tells_two_curves_of_one_panel_apart_stays_in_the_legend():
+    changed = row(variant="train.lr=0.1")
+    rows = [ROW, changed, dataclasses.replace(changed, level="soluble", train_level="soluble")]
+    figure = draw_chart(length_chart(rows, {}, PLOT))
+    assert not any("train.lr" in axes.get_title() for axes in figure.axes)
+    assert "gdn_neg (train.lr=0.1)" in [text.get_text() for text in figure.legends[0].get_texts()]
+
+
 def test_a_table_survives_a_spreadsheet(tmp_path):
     rows = [row(run="=cmd()", value=0.5), row(run="'quoted", value=None, status="not run: a, b")]
     path = tmp_path / "results.csv"
