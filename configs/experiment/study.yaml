@@ -17,7 +17,10 @@ grid:
     - level=general
     - seed=0,1,2
   - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
-    - level=r_trivial,aperiodic
+    - level=r_trivial
+  - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
+    - level=aperiodic
+    - train.steps=3000   # NoPE needs them, and every model gets the same
   - - model=gdn_neg,gdn_pos,hybrid_neg,hybrid_pos,transformer_rope,transformer_nope
     - level=soluble
     - eval.attention_budget=5.5e12   # longer statements; this still reaches 2,048
