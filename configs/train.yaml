@@ -27,8 +27,11 @@ train:
   lengths: [8, 16, 32, 64, 128, 256]
   length_cap: 256           # longer training leaves the protocol, and shows in `variant`
   schedule: curriculum      # curriculum: one length after another; mixed: all in every step
+  stages: []                # easier tasks to pass first, in place of the shorter lengths:
+                            # [{length: 8, variables: [2, 4], values: 10, filler_shares: [0]}, ...]
+  final_share: 0.0          # share of the steps kept for the whole task, even if a stage stalls
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
-  review: 0.1               # share of curriculum steps that go back to an earlier length
+  review: 0.1               # share of curriculum steps that go back to an earlier stage or length
 
   optimizer: muon           # adamw or muon
   lr: 1e-2

@@ -40,6 +40,24 @@ def _require_rising(key: str, lengths: tuple[int, ...]) -> None:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """An easier version of the task. What it leaves out is as in the task."""
+
+    length: int
+    variables: tuple[int, ...] | None = None
+    values: int | None = None
+    filler_shares: tuple[float, ...] | None = None
+    #: The share of all steps by which it ends, passed or not.
+    until: float = 1.0
+
+    def __post_init__(self) -> None:
+        _require_each(self, "train.stages.", "length values", "positive")
+        _require_each(self, "train.stages.", "until", "between 0 and 1")
+        for name in ("variables", "filler_shares"):
+            require(getattr(self, name) != (), f"train.stages.{name}", "one number or more", [])
+
+
+@dataclass(frozen=True)
 class TrainConfig:
     steps: int
     batch: int
@@ -75,6 +93,8 @@ class TrainConfig:
     recompute: bool
 
     penalty: float = 0.0
+    stages: tuple[Stage, ...] = ()
+    final_share: float = 0.0
 
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
@@ -82,7 +102,7 @@ class TrainConfig:
         _require_each(
             self, "train.", "weight_decay z_loss penalty validation_samples", "at least 0"
         )
-        fractions = "label_smoothing promote_at review warmup decay"
+        fractions = "label_smoothing promote_at review warmup decay final_share"
         _require_each(self, "train.", fractions, "between 0 and 1")
         require(all(0 <= beta < 1 for beta in self.betas), "train.betas", "in [0, 1)", self.betas)
         _require_rising("train.lengths", self.lengths)
@@ -91,6 +111,16 @@ class TrainConfig:
                 f"train.lengths reaches {self.lengths[-1]}, above the cap of {self.length_cap} "
                 f"assignments. To leave the protocol, set train.length_cap={self.lengths[-1]}"
             )
+
+    @property
+    def early_stages(self) -> tuple[Stage, ...]:
+        """What comes before the whole task."""
+        if self.stages or self.schedule == "mixed":
+            return self.stages
+        return tuple(map(Stage, self.lengths[:-1]))
+
+    def last_step_of(self, stage: Stage) -> int:
+        return round(self.steps * min(stage.until, 1 - self.final_share))
 
 
 #: Keys of `train` that change how a run is computed or watched, and not what it learns.

@@ -1,5 +1,10 @@
-"""Which programs a step trains on. It depends on the seed and the progress, and nothing else."""
+"""Which programs a step trains on. It depends on the seed and the progress, and nothing else.
 
+Training climbs through easier stages, and ends on the whole task. The stages are `train.stages`
+or, where there are none, the task itself at each shorter length.
+"""
+
+import dataclasses
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -7,26 +12,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statebench.settings import TrainConfig
-from statebench.tasks import Problem
+from statebench.errors import UserError
+from statebench.settings import Stage, TrainConfig
+from statebench.tasks import Problem, TaskError
 
-# The running accuracy starts from 0 at each length, so this also sets how long a stage lasts
+# The running accuracy starts from 0 at each stage, so this also sets how long a stage lasts
 # at least: 22 steps to pass 0.9.
 ACCURACY_MEMORY = 0.9
 
 
 @dataclass(frozen=True)
 class Curriculum:
-    #: An index into `train.lengths`.
+    #: How many stages lie behind.
     stage: int = 0
     accuracy: float = 0.0
 
     def after(self, accuracy: float, config: TrainConfig) -> "Curriculum":
-        """The curriculum after a step at its current length, with this answer accuracy."""
+        """The curriculum after a step at its current stage, with this answer accuracy."""
         running = ACCURACY_MEMORY * self.accuracy + (1 - ACCURACY_MEMORY) * accuracy
-        if running >= config.promote_at and self.stage + 1 < len(config.lengths):
+        if running >= config.promote_at and self.stage < len(config.early_stages):
             return Curriculum(self.stage + 1)
         return Curriculum(self.stage, running)
+
+    def at(self, step: int, config: TrainConfig) -> "Curriculum":
+        """The curriculum for `step`, past any stage whose time is up."""
+        stages, stage = config.early_stages, self.stage
+        while stage < len(stages) and step > config.last_step_of(stages[stage]):
+            stage += 1
+        return self if stage == self.stage else Curriculum(stage)
 
 
 class Share(NamedTuple):
@@ -39,37 +52,80 @@ class Share(NamedTuple):
 Plan = tuple[Share, ...]
 
 
+class Lesson(NamedTuple):
+    """What one step trains on."""
+
+    problem: Problem
+    plan: Plan
+    #: It goes back to something easier, and so does not count towards promotion.
+    is_review: bool
+
+    @property
+    def assignments(self) -> float:
+        return sum(_assignments(self.problem, length) * len(rows) for length, rows in self.plan)
+
+
 class Planner:
     def __init__(self, problem: Problem, config: TrainConfig, seed: int) -> None:
         self.problem, self.config, self.seed = problem, config, seed
         self.tokens = cache(problem.tokens_per_program)
+        try:
+            self._stages = [_within(stage, problem, config) for stage in config.early_stages]
+        except TaskError as error:
+            raise UserError(f"train.stages: {error}") from None
+
+    def lesson(self, step: int, curriculum: Curriculum) -> Lesson:
+        random = np.random.default_rng([self.seed, step])
+        if curriculum.stage < len(self._stages):
+            *easier, current = self._stages[: curriculum.stage + 1]
+        elif self.config.schedule == "mixed":
+            return Lesson(self.problem, self._mixed(random), is_review=False)
+        else:
+            *easier, current = ((self.problem, length) for length in self.config.lengths)
+        is_review = bool(easier) and random.random() < self.config.review
+        problem, length = easier[random.integers(len(easier))] if is_review else current
+        programs = max(1, round(self.config.batch / self._cost(problem, length)))
+        return Lesson(problem, (Share(length, range(programs)),), is_review)
 
     def plan(self, step: int, curriculum: Curriculum) -> Plan:
-        random = np.random.default_rng([self.seed, step])
-        if self.config.schedule == "mixed":
-            return self._mixed(random)
-        stage = curriculum.stage
-        if stage > 0 and random.random() < self.config.review:
-            stage = int(random.integers(stage))
-        length = self.config.lengths[stage]
-        return (Share(length, range(max(1, round(self.config.batch / self._cost(length))))),)
+        return self.lesson(step, curriculum).plan
 
     def assignments(self, length: int) -> float:
         """A program's mean number of assignments, the opening ones included."""
-        variables = self.problem.task.variables
-        return length + sum(variables) / len(variables) + 1
+        return _assignments(self.problem, length)
 
-    def _cost(self, length: int) -> float:
+    def _cost(self, problem: Problem, length: int) -> float:
         in_tokens = self.config.batch_unit == "tokens"
-        return self.tokens(length) if in_tokens else self.assignments(length)
+        return problem.tokens_per_program(length) if in_tokens else _assignments(problem, length)
 
     def _mixed(self, random: np.random.Generator) -> Plan:
         """Every length is as likely for each program, and the mean batch has the size asked for."""
         lengths = self.config.lengths
-        mean_cost = sum(map(self._cost, lengths)) / len(lengths)
+        mean_cost = sum(self._cost(self.problem, length) for length in lengths) / len(lengths)
         counts = Counter(random.choice(lengths, max(1, round(self.config.batch / mean_cost))))
         shares, start = [], 0
         for length, count in sorted(counts.items()):
             shares.append(Share(int(length), range(start, start + count)))
             start += count
         return tuple(shares)
+
+
+def _assignments(problem: Problem, length: int) -> float:
+    variables = problem.task.variables
+    return length + sum(variables) / len(variables) + 1
+
+
+def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem, int]:
+    """A stage's problem and length, in the whole task's vocabulary and never harder than it."""
+    task = whole.task
+    most_variables, most_filler = max(task.variables), max(task.filler_shares)
+    eased = dataclasses.replace(
+        task,
+        variables=tuple(min(n, most_variables) for n in stage.variables or task.variables),
+        values=min(stage.values or task.values, task.values),
+        filler_shares=tuple(min(s, most_filler) for s in stage.filler_shares or task.filler_shares),
+    )
+    problem = whole if eased == task else dataclasses.replace(whole, task=eased)
+    length = min(stage.length, config.lengths[-1])
+    problem.check_length(length)
+    return problem, length

@@ -49,7 +49,11 @@ class Labelled:
         return Labelled(move(self.tokens), move(self.positions), targets, self.counts, self.size)
 
 
-def label(batch: Batch, supervision: Supervision) -> Labelled:
+def label(batch: Batch, supervision: Supervision, registers: int | None = None) -> Labelled:
+    """`registers` is the state head's number, where the batch is of a stage that has fewer."""
+    if supervision == "state" and registers and (absent := registers - batch.states.shape[2]):
+        # They go before the last column, which is the scratch register's at every stage.
+        batch = batch._replace(states=np.insert(batch.states, [-1] * absent, NO_LABEL, axis=2))
     terms = {term: _term(batch, term) for term in TERMS[supervision]}
     return Labelled(
         tokens=torch.as_tensor(batch.tokens),

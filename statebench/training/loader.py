@@ -4,8 +4,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import torch
 
-from statebench.tasks import training_batch
-from statebench.training.curriculum import Curriculum, Plan, Planner, Share
+from statebench.tasks import Problem, training_batch
+from statebench.training.curriculum import Curriculum, Lesson, Plan, Planner, Share
 from statebench.training.labels import Labelled, label
 from statebench.world import World
 
@@ -14,48 +14,51 @@ class Loader:
     def __init__(self, planner: Planner, world: World) -> None:
         self.planner, self.config, self.world = planner, planner.config, world
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._ahead: dict[tuple[int, Plan], Future[list[Labelled]]] = {}
+        self._ahead: tuple[int, Lesson, Future[list[Labelled]]] | None = None
 
     def load(self, step: int, curriculum: Curriculum) -> tuple[Plan, list[Labelled]]:
         """The whole step's plan, and this process's pieces of it, which may be none."""
-        plan = self.planner.plan(step, curriculum)
-        ahead = self._ahead.get((step, plan))
-        pieces = ahead.result() if ahead else self._make(step, plan)
+        lesson = self.planner.lesson(step, curriculum)
+        if self._ahead and self._ahead[:2] == (step, lesson):
+            pieces = self._ahead[2].result()
+        else:
+            pieces = self._make(step, lesson)
         if self.config.prefetch:
-            # A guess that the curriculum stays. If it moves on, the guess is not found above.
-            following = (step + 1, self.planner.plan(step + 1, curriculum))
-            self._ahead = {following: self._thread.submit(self._make, *following)}
-        return plan, [self._to_device(piece) for piece in pieces]
+            # A guess that the curriculum stays. If it moves on, the guess is not used above.
+            following = (step + 1, self.planner.lesson(step + 1, curriculum))
+            self._ahead = (*following, self._thread.submit(self._make, *following))
+        return lesson.plan, [self._to_device(piece) for piece in pieces]
 
     def stand_in(self, step: int) -> Labelled:
         """One short program, for a process with none that must still join the gradient exchange."""
-        return self._to_device(self._piece(step, Share(self.config.lengths[0], range(1))))
+        share = Share(self.config.lengths[0], range(1))
+        return self._to_device(self._piece(step, self.planner.problem, share))
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _make(self, step: int, plan: Plan) -> list[Labelled]:
-        pieces = []
-        for length, indices in plan:
+    def _make(self, step: int, lesson: Lesson) -> list[Labelled]:
+        pieces, problem = [], lesson.problem
+        for length, indices in lesson.plan:
             ours = indices[(self.world.rank - indices.start) % self.world.size :: self.world.size]
-            rows = max(1, self.config.micro_batch_tokens // self.planner.tokens(length))
+            rows = max(1, self.config.micro_batch_tokens // problem.tokens_per_program(length))
             for start in range(0, len(ours), rows):
-                pieces.append(self._piece(step, Share(length, ours[start : start + rows])))
+                pieces.append(self._piece(step, problem, Share(length, ours[start : start + rows])))
         if self.config.prefetch and self.world.device.type == "cuda":
             with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
                 return [piece.map(torch.Tensor.pin_memory) for piece in pieces]
         return pieces
 
-    def _piece(self, step: int, share: Share) -> Labelled:
+    def _piece(self, step: int, problem: Problem, share: Share) -> Labelled:
         batch = training_batch(
-            self.planner.problem,
+            problem,
             seed=self.planner.seed,
             split="train",
             step=step,
             indices=share.indices,
             length=share.length,
         )
-        return label(batch, self.config.supervision)
+        return label(batch, self.config.supervision, self.planner.problem.registers)
 
     def _to_device(self, piece: Labelled) -> Labelled:
         return piece.map(lambda tensor: tensor.to(self.world.device, non_blocking=True))

@@ -38,6 +38,12 @@ class StepResult:
     length: int
     lr: float
     grad_norm: float
+    #: How far the curriculum has come, counted from 0. A review step's programs are easier.
+    stage: int = 0
+    #: The most variables, values and filler that the step's programs could have.
+    variables: int = 0
+    values: int = 0
+    filler_share: float = 0.0
 
 
 class Trainer:
@@ -70,7 +76,9 @@ class Trainer:
     def step(self) -> StepResult:
         progress, config = self.progress, self.config
         step = progress.step + 1
-        plan, pieces = self.loader.load(step, progress.curriculum)
+        curriculum = progress.curriculum.at(step, config)
+        lesson = self.planner.lesson(step, curriculum)
+        plan, pieces = self.loader.load(step, curriculum)
         for mixer in self.model.mixers:
             mixer.progress = step / config.steps
         # A mixer with dropout gets noise that a resumed run repeats.
@@ -88,13 +96,15 @@ class Trainer:
             optimizer.step()
             optimizer.zero_grad()
 
-        length = plan[-1].length
-        if config.schedule == "curriculum" and length == config.lengths[progress.curriculum.stage]:
-            progress.curriculum = progress.curriculum.after(accuracy, config)
+        progress.curriculum = curriculum if lesson.is_review else curriculum.after(accuracy, config)
         progress.step = step
         progress.tokens += tokens
-        progress.assignments += sum(self.planner.assignments(n) * len(rows) for n, rows in plan)
-        return StepResult(loss, accuracy, length, lr, grad_norm)
+        progress.assignments += lesson.assignments
+        task = lesson.problem.task
+        hardest = (max(task.variables), task.values, max(task.filler_shares))
+        return StepResult(
+            loss, accuracy, plan[-1].length, lr, grad_norm, curriculum.stage, *hardest
+        )
 
     def _accumulate_gradients(self, step: int, pieces: list[Labelled]) -> tuple[float, float, int]:
         """The global batch's loss, accuracy and tokens, with its gradient left in the module."""
