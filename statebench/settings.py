@@ -47,6 +47,8 @@ class Stage:
     variables: tuple[int, ...] | None = None
     values: int | None = None
     filler_shares: tuple[float, ...] | None = None
+    #: Resets crowd the swaps out of a short program, so a stage may ask for fewer.
+    resets: tuple[int, int] | None = None
     #: The share of all steps by which it ends, passed or not.
     until: float = 1.0
 

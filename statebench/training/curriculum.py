@@ -116,7 +116,7 @@ def _assignments(problem: Problem, length: int) -> float:
 
 
 def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem, int]:
-    """A stage's problem and length, in the whole task's vocabulary and never harder than it."""
+    """A stage's problem and length, in the whole task's vocabulary and never larger than it."""
     task = whole.task
     most_variables, most_filler = max(task.variables), max(task.filler_shares)
     eased = dataclasses.replace(
@@ -124,6 +124,7 @@ def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem,
         variables=tuple(min(n, most_variables) for n in stage.variables or task.variables),
         values=min(stage.values or task.values, task.values),
         filler_shares=tuple(min(s, most_filler) for s in stage.filler_shares or task.filler_shares),
+        resets=stage.resets or task.resets,
     )
     problem = whole if eased == task else dataclasses.replace(whole, task=eased)
     length = min(stage.length, config.lengths[-1])
