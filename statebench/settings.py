@@ -51,6 +51,8 @@ class Stage:
     resets: tuple[int, int] | None = None
     #: The share of all steps by which it ends, passed or not.
     until: float = 1.0
+    #: It lasts until then even if it is passed, for practice beyond getting the answers right.
+    hold: bool = False
 
     def __post_init__(self) -> None:
         _require_each(self, "train.stages.", "length values", "positive")

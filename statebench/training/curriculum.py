@@ -30,7 +30,12 @@ class Curriculum:
     def after(self, accuracy: float, config: TrainConfig) -> "Curriculum":
         """The curriculum after a step at its current stage, with this answer accuracy."""
         running = ACCURACY_MEMORY * self.accuracy + (1 - ACCURACY_MEMORY) * accuracy
-        if running >= config.promote_at and self.stage < len(config.early_stages):
+        stages = config.early_stages
+        if (
+            running >= config.promote_at
+            and self.stage < len(stages)
+            and not stages[self.stage].hold
+        ):
             return Curriculum(self.stage + 1)
         return Curriculum(self.stage, running)
 

@@ -1,0 +1,121 @@
+"""A curriculum over variables, values, length, filler and resets."""
+
+import signal
+
+import numpy as np
+import pytest
+
+from statebench.cli import main
+from statebench.config import run_config
+from statebench.tasks import training_batch
+from statebench.training.curriculum import Curriculum, Planner
+from statebench.training.labels import NO_LABEL, label
+from statebench.training.trainer import Trainer
+from tests.runs import losses, quick, train
+
+EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
+STAGED = [
+    *("task=paper", "level=aperiodic", "train.steps=12", "train.review=0"),
+    *(f"train.stages=[{EASIEST},{{length:8,variables:[4]}}]", "train.final_share=0.5"),
+]
+
+
+def planner(*overrides):
+    config = run_config(quick(*overrides))
+    return Planner(config.problem(), config.train, seed=0)
+
+
+def first_batch(planner):
+    problem, ((length, indices),), _ = planner.lesson(1, Curriculum())
+    return training_batch(problem, seed=0, split="train", step=1, indices=indices, length=length)
+
+
+@pytest.fixture(scope="module")
+def stalled(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("stalled"), *STAGED)
+
+
+def test_the_whole_task_gets_its_share_although_no_stage_is_passed(stalled):
+    keys = ("stage", "length", "variables", "values", "filler_share")
+    logged = [tuple(row[key] for key in keys) for row in stalled.metrics()]
+    easiest, middle, whole = (0, 4, 2, 5, 0), (1, 8, 4, 100, 0.25), (2, 16, 16, 100, 0.25)
+    assert logged == [easiest] * 3 + [middle] * 3 + [whole] * 6
+
+
+def test_a_stage_that_is_passed_ends_early(tmp_path):
+    rows = train(tmp_path, *STAGED, "train.promote_at=0").metrics()
+    assert [row["stage"] for row in rows] == [0, 1] + [2] * 10
+
+
+def test_a_held_stage_lasts_although_it_is_passed():
+    config = run_config(
+        ["train.stages=[{length:8,hold:true,until:0.5}]", "train.promote_at=0"]
+    ).train
+    passed = Curriculum().after(1.0, config)
+    assert [passed.at(step, config).stage for step in (2000, 2001)] == [0, 1]
+
+
+@pytest.mark.parametrize("step", [3, 5])
+def test_a_staged_run_resumes_to_the_same_bits(tmp_path, stalled, monkeypatch, step):
+    honest = Trainer.step
+
+    def signalled(self):
+        if self.progress.step + 1 == step:
+            signal.raise_signal(signal.SIGTERM)
+        return honest(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", signalled)
+        assert main(["train", *quick(f"run_dir={tmp_path}", *STAGED)]) == 128 + signal.SIGTERM
+    resumed = train(tmp_path, *STAGED)
+    assert resumed.weights_file.read_bytes() == stalled.weights_file.read_bytes()
+    assert losses(resumed) == losses(stalled)
+
+
+def test_a_stage_speaks_the_whole_tasks_vocabulary():
+    staged = planner(*STAGED)
+    batch = first_batch(staged)
+    words = {staged.problem.vocabulary.tokens[token] for token in batch.tokens.ravel()}
+    assert words == {"a", "b", "TMP", "<-", "?=", ";", *"01234"}
+
+
+def test_state_labels_keep_their_registers_at_a_stage_with_fewer():
+    staged = planner(*STAGED)
+    batch = first_batch(staged)
+    labels = label(batch, "state", staged.problem.registers).targets["state"].numpy()
+    assert labels.shape[1] == 17
+    assert (labels[:, 2:16] == NO_LABEL).all()
+    assert np.array_equal(labels[:, [0, 1, 16]], batch.states.reshape(-1, 3))
+
+
+def test_a_stage_is_never_larger_than_the_task():
+    stage = "{length:64,variables:[2,16],values:100,filler_shares:[0.5]}"
+    problem, ((length, _),), _ = planner(f"train.stages=[{stage}]").lesson(1, Curriculum())
+    task = problem.task
+    assert (length, task.variables, task.values, task.filler_shares) == (16, (2, 5), 10, (0,))
+
+
+def test_the_whole_task_is_reviewed_at_its_shorter_lengths_only():
+    staged = planner(*STAGED[:2], *STAGED[4:], "train.review=0.5")
+    lessons = [staged.lesson(step, Curriculum(2)) for step in range(40)]
+    assert {lesson.problem.task for lesson in lessons} == {staged.problem.task}
+    assert {lesson.plan[0].length for lesson in lessons} == {8, 16}
+
+
+@pytest.mark.parametrize(
+    ("stage", "cause"),
+    [
+        ("{variables:[2]}", "train.stages.length is missing"),
+        ("{length:8,value:5}", "unknown key train.stages.value"),
+        ("{length:2}", "train.stages: length must be"),
+        ("{length:8,variables:[1]}", "at least 2"),
+        ("{length:8,variables:[]}", "one number or more"),
+        ("{length:8,resets:[3,1]}", "[fewest, most]"),
+        ("{length:8,until:2}", "between 0 and 1"),
+    ],
+)
+def test_a_bad_stage_is_refused_before_anything_is_written(tmp_path, capsys, stage, cause):
+    folder = tmp_path / "run"
+    assert main(["train", *quick(f"run_dir={folder}", f"train.stages=[{stage}]")]) == 2
+    assert cause in capsys.readouterr().err
+    assert not folder.exists()
