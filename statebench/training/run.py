@@ -17,7 +17,9 @@ from statebench.runs import RunFolder
 from statebench.settings import RunConfig, Target
 from statebench.tasks import TaskError
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
+from statebench.training.curriculum import Planner
 from statebench.training.journal import open_journal
+from statebench.training.key_width import narrow_key_warnings
 from statebench.training.loop import fit
 from statebench.training.mirror import check_credentials
 from statebench.training.trainer import Trainer
@@ -35,6 +37,7 @@ def check_run(config: RunConfig) -> None:
             problem.check_length(length)
     except TaskError as error:
         raise UserError(f"train.lengths: {error}") from None
+    Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
     if config.train.evaluate:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     with torch.device("meta"):
@@ -68,6 +71,8 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         model.backend_name()
     except ValueError as error:  # a back end that was asked for and cannot run here
         raise UserError(f"model.mixers: {error}") from None
+    for warning in narrow_key_warnings(model, config.problem()):
+        log.warning(warning)
     check_kernels(model, world, bf16=config.train.bf16)
     facts = _describe(model, config, world)
     wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))
