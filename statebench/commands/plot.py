@@ -5,9 +5,11 @@ from pathlib import Path
 from statebench.config import compose, only
 from statebench.errors import UserError
 from statebench.evaluation.charts import draw_chart, save_figure
-from statebench.evaluation.figures import length_chart, settings_in
+from statebench.evaluation.curves import settings_in
+from statebench.evaluation.figures import length_chart
 from statebench.evaluation.format_grid import format_grid
-from statebench.evaluation.report import FORMAT_FIGURE, MAIN_FIGURE
+from statebench.evaluation.horizon_figure import horizon_figure
+from statebench.evaluation.report import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
 from statebench.evaluation.store import Generator
 from statebench.evaluation.table import read_table
 from statebench.files import make_writable_folder
@@ -32,7 +34,11 @@ def main(arguments: list[str]) -> None:
         raise UserError(f"{table} holds no `{plot.metric}` scores")
     folder = Path(settings["out"] or table.parent)
     make_writable_folder(folder)
-    figures = {MAIN_FIGURE: draw_chart(chart), FORMAT_FIGURE: format_grid(rows, plot.metric)}
+    figures = {
+        MAIN_FIGURE: draw_chart(chart),
+        FORMAT_FIGURE: format_grid(rows, plot.metric),
+        HORIZON_FIGURE: horizon_figure(rows),
+    }
     for name, figure in figures.items():
         if figure:
             save_figure(figure, folder / name)

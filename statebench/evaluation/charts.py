@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from pathlib import Path
@@ -92,7 +92,7 @@ def save_figure(figure: Figure, stem: Path) -> None:
 def draw_chart(chart: Chart) -> Figure:
     chart = _with_details_in_titles(chart)
     panels = list(dict.fromkeys(point.panel for point in chart.points))
-    looks = _looks(point.series for point in chart.points)
+    looks = looks_of(point.series for point in chart.points)
     columns = len(panels) if len(panels) <= 3 else math.ceil(len(panels) ** 0.5)
     rows = math.ceil(len(panels) / columns)
     width = max(7.0, 5.0 * columns)
@@ -212,7 +212,7 @@ def _band_note(points: Sequence[Point]) -> str:
     return " ".join(notes)
 
 
-def _looks(series: Iterable[Series]) -> dict[Series, dict[str, Any]]:
+def looks_of(series: Iterable[Series]) -> dict[Series, dict[str, Any]]:
     """A model keeps its colour in every figure. Its further variants take unused ones."""
     order = {model: place for place, model in enumerate(LOOKS)}
     ranked = sorted(set(series), key=lambda s: (order.get(s.model, len(order)), len(s.details), s))
@@ -232,12 +232,18 @@ def _shared_details(curves: Iterable[Series]) -> list[str]:
     return [detail for detail in first.details if all(detail in s.details for s in others)]
 
 
-def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Artist]:
-    shared = _shared_details(looks)
-    entries = []
-    for series, look in looks.items():
+def legend_labels(curves: Collection[Series]) -> tuple[dict[Series, str], str]:
+    """What tells each curve from the others, and what they all share."""
+    shared, labels = _shared_details(curves), {}
+    for series in curves:
         own = ", ".join(detail for detail in series.details if detail not in shared)
-        entries.append((f"{series.model} ({own})" if own else series.model, look))
+        label = f"{series.model} ({own})" if own else series.model
+        labels[series] = plain_text(textwrap.fill(label, 80))
+    return labels, ", ".join(shared)
+
+
+def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Artist]:
+    entries = [(label, looks[series]) for series, label in legend_labels(looks)[0].items()]
     guides = chart.guides.values()
     if any(each.unlearned for each in guides):
         hollow = {"linestyle": ":", "marker": "o", "markerfacecolor": "white", "color": "0.2"}
@@ -246,9 +252,7 @@ def _legend(chart: Chart, looks: Mapping[Series, Any]) -> list[Artist]:
         entries.append(("training cap", GUIDE | {"linestyle": "--"}))
     if any(each.chance is not None for each in guides):
         entries.append(("chance", GUIDE | {"linestyle": "-."}))
-    artists: list[Artist] = [
-        Line2D([], [], label=plain_text(textwrap.fill(text, 80)), **look) for text, look in entries
-    ]
+    artists: list[Artist] = [Line2D([], [], label=label, **look) for label, look in entries]
     if any(each.floor for each in guides):
         artists.append(Patch(label="best shortcut", **FLOOR))
     return artists

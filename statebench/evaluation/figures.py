@@ -10,15 +10,23 @@ from statistics import fmean
 
 from matplotlib.figure import Figure
 
-from statebench.evaluation.charts import Chart, Guides, Point, Series, draw_chart, save_figure
+from statebench.evaluation.charts import Chart, Guides, Point, draw_chart, save_figure
+from statebench.evaluation.curves import (
+    cap_of,
+    panel_of,
+    panel_order,
+    series_of,
+    tests_what_was_trained,
+)
+from statebench.evaluation.curves import settings_in as settings_in
 from statebench.evaluation.floors import floor_at, solver_results
 from statebench.evaluation.format_grid import format_grid
+from statebench.evaluation.horizon_figure import horizon_figure
 from statebench.evaluation.metrics import Prediction, Score, summarise
-from statebench.evaluation.report import FORMAT_FIGURE
-from statebench.evaluation.store import PRETRAINED, Generator, Result
+from statebench.evaluation.report import FORMAT_FIGURE, HORIZON_FIGURE
+from statebench.evaluation.store import Generator, Result
 from statebench.evaluation.table import Row, rows_of
 from statebench.settings import LENGTH_CAP, PlotConfig
-from statebench.tasks import LEVELS
 
 #: Below this `exact` at the training cap, a curve says nothing about length.
 LEARNED = 0.9
@@ -43,6 +51,7 @@ def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
         drawn = draw_chart(charts[name]) if name in charts and charts[name].points else None
         _replace_figure(drawn, folder / f"accuracy_vs_{name}")
     _replace_figure(format_grid(rows, plot.metric), folder / FORMAT_FIGURE)
+    _replace_figure(horizon_figure(rows), folder / HORIZON_FIGURE)
 
 
 def _replace_figure(figure: Figure | None, stem: Path) -> None:
@@ -57,22 +66,22 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
     pooled = [row for row in rows if row.variables == "all" and row.status == "ok"]
     points = []
     guides: dict[str, Guides] = defaultdict(Guides)
-    for row in sorted(pooled, key=_panel_order):
+    for row in sorted(pooled, key=panel_order):
         if row.metric != plot.metric or row.value is None:
             continue
         score = Score(row.value, row.n, row.ci_low or 0.0, row.ci_high or 0.0)
-        points.append(Point(_panel(row), _series(row), row.seed, row.length, score))
-        generator, ours = generators.get((row.task, row.variant)), guides[_panel(row)]
+        points.append(Point(panel_of(row), series_of(row), row.seed, row.length, score))
+        generator, ours = generators.get((row.task, row.variant)), guides[panel_of(row)]
         ours.chance = _chance(plot.metric, generator)
         if "constructed=true" not in row.variant and not row.is_pretrained:
-            ours.caps.add(_cap(row))
+            ours.caps.add(cap_of(row))
         if plot.floor and generator and row.length not in ours.floor:
             ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
 
     at_cap = defaultdict(list)
     for row in pooled:
-        if row.metric == "exact" and row.length == _cap(row) and _tests_what_was_trained(row):
-            at_cap[_panel(row), _series(row)].append(row.value or 0.0)
+        if row.metric == "exact" and row.length == cap_of(row) and tests_what_was_trained(row):
+            at_cap[panel_of(row), series_of(row)].append(row.value or 0.0)
     for (panel, series), seeds in at_cap.items():
         if max(seeds) < LEARNED:
             guides[panel].unlearned.add(series)
@@ -89,7 +98,7 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
 
 def slice_charts(results: Sequence[Result], plot: PlotConfig) -> dict[str, Chart]:
     """Depth and sensitivity over all lengths; variables and filler at the one nearest the cap."""
-    results = sorted((result for result in results if result.predictions), key=_panel_order)
+    results = sorted((result for result in results if result.predictions), key=panel_order)
     if not results:
         return {}
     length = min({r.length for r in results}, key=lambda n: abs(math.log(n / LENGTH_CAP)))
@@ -113,7 +122,7 @@ def _sliced(
 ) -> Chart:
     guides: dict[str, Guides] = defaultdict(Guides)
     for result in results:
-        guides[_panel(result)].chance = _chance(plot.metric, result.generator)
+        guides[panel_of(result)].chance = _chance(plot.metric, result.generator)
     if plot.floor:
         for point in _points(solver_results(results, plot.metric), slicer, plot.metric):
             floor = guides[point.panel].floor
@@ -127,7 +136,7 @@ def _sliced(
 def _points(results: Sequence[Result], slicer: Slicer, metric: str) -> list[Point]:
     scores = defaultdict(list)
     for result in results:
-        curve = (result.run, _panel(result), _series(result), result.seed)
+        curve = (result.run, panel_of(result), series_of(result), result.seed)
         for prediction in (each for each in result.predictions if each.has(metric)):
             for x, score in slicer(result, prediction, metric):
                 scores[(*curve, x)].append(score)
@@ -164,42 +173,6 @@ def _join_filler_shares(results: Sequence[Result]) -> list[Result]:
         for result in results
         for kind in pattern.findall(result.variant) or sorted(difficulties)
     ]
-
-
-def settings_in(variant: str) -> list[str]:
-    """A variant's overrides. A value with spaces stands in double quotes."""
-    return re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
-
-
-def _describes_test(setting: str) -> bool:
-    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split="))
-
-
-def _panel(row: Row | Result) -> str:
-    edits = filter(_describes_test, settings_in(row.variant))
-    return ", ".join([row.level, f"task={row.task}", f"format={row.format}", *edits])
-
-
-def _panel_order(row: Row | Result) -> tuple[int, str]:
-    return (LEVELS.index(row.level) if row.level in LEVELS else len(LEVELS)), _panel(row)
-
-
-def _series(row: Row | Result) -> Series:
-    details = ["pretraining" if row.supervision == PRETRAINED else f"{row.supervision} supervision"]
-    if row.train_level not in (row.level, PRETRAINED):
-        details.append(f"trained on {row.train_level}")
-    details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
-    return Series(row.model, tuple(details))
-
-
-def _tests_what_was_trained(row: Row) -> bool:
-    changed = re.search(r"(^| )(train_task=|train_format=|filler=|eval\.precision=)", row.variant)
-    return row.train_level == row.level and not changed
-
-
-def _cap(row: Row) -> int:
-    raised = re.search(r"train\.length_cap=(\d+)", row.variant)
-    return int(raised[1]) if raised else LENGTH_CAP
 
 
 def _chance(metric: str, generator: Generator | None) -> float | None:

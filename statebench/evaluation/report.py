@@ -17,6 +17,7 @@ TABLE = "results.csv"
 PREDICTIONS = "predictions.jsonl"
 MAIN_FIGURE = "accuracy_vs_length.png"
 FORMAT_FIGURE = "level_by_format.png"
+HORIZON_FIGURE = "horizon_by_variables.png"
 
 
 def check_out_folder(folder: Path, runs: Collection[str] | None = None) -> None:
@@ -47,7 +48,8 @@ def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
 
 
 def where_to_look(folder: Path) -> str:
-    figures = [folder / name for name in (MAIN_FIGURE, FORMAT_FIGURE) if (folder / name).exists()]
+    names = (MAIN_FIGURE, FORMAT_FIGURE, HORIZON_FIGURE)
+    figures = [folder / name for name in names if (folder / name).exists()]
     shown = [f"figure: {path}" for path in figures] or ["figure: none; plot.metric has no score"]
     return "\n".join([f"table: {folder / TABLE}", *shown])
 

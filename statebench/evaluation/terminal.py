@@ -11,15 +11,17 @@ def format_rows(rows: Iterable[Row]) -> str:
     """One table for each run and thing that it was tested on."""
     tables = defaultdict(list)
     for row in rows:
-        if row.variables == "all":
-            trained = f"seed {row.seed}, trained on {row.train_level} with {row.supervision}"
-            origin = "pretrained" if row.is_pretrained else f"{trained} supervision"
-            title = (
-                f"{row.run}: {row.model}, {origin}\nlevel={row.level} task={row.task} "
-                f"format={row.format} {row.variant}"
-            )
-            tables[title.rstrip()].append(row)
-    return "\n\n".join(f"{title}\n{_table(rows)}" for title, rows in tables.items())
+        trained = f"seed {row.seed}, trained on {row.train_level} with {row.supervision}"
+        origin = "pretrained" if row.is_pretrained else f"{trained} supervision"
+        title = (
+            f"{row.run}: {row.model}, {origin}\nlevel={row.level} task={row.task} "
+            f"format={row.format} {row.variant}"
+        )
+        tables[title.rstrip()].append(row)
+    return "\n\n".join(
+        "\n".join([title, _table([r for r in rows if r.variables == "all"]), *_by_variables(rows)])
+        for title, rows in tables.items()
+    )
 
 
 def _table(rows: Sequence[Row]) -> str:
@@ -38,6 +40,23 @@ def _table(rows: Sequence[Row]) -> str:
         reached = f"{reached}, the longest length evaluated"
     lines.append(f"horizon (exact >= {HORIZON_THRESHOLD} throughout): {reached}")
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _by_variables(rows: Sequence[Row]) -> list[str]:
+    """No lines if all programs have one number of variables."""
+    sliced = {(r.length, int(r.variables), r.metric): r for r in rows if r.variables != "all"}
+    counts = sorted({count for _, count, _ in sliced})
+
+    def cell(length: int, count: int) -> str:
+        both = [sliced.get((length, count, metric)) for metric in ("choice", "exact")]
+        values = ["-" if row is None or row.value is None else f"{row.value:.2f}" for row in both]
+        return f"{' / '.join(values)} ({max(row.n if row else 0 for row in both)})"
+
+    lines = [["length", *(f"{count} variables" for count in counts)]]
+    for length in sorted({length for length, _, _ in sliced}):
+        lines.append([str(length), *(cell(length, count) for count in counts)])
+    table = [f"{first:>8}   {''.join(f'{x:<20}' for x in rest)}".rstrip() for first, *rest in lines]
+    return ["choice / exact (programs), by the number of variables:", *table] if sliced else []
 
 
 def _scores(rows: Sequence[Row]) -> str:

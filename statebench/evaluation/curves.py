@@ -1,0 +1,54 @@
+"""Which panel and which curve of a figure a score belongs to."""
+
+import re
+
+from statebench.evaluation.charts import Series
+from statebench.evaluation.store import PRETRAINED, Result
+from statebench.evaluation.table import Row
+from statebench.settings import LENGTH_CAP
+from statebench.tasks import LEVELS
+
+
+def settings_in(variant: str) -> list[str]:
+    """A variant's overrides. A value with spaces stands in double quotes."""
+    return re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
+
+
+def _describes_test(setting: str) -> bool:
+    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split="))
+
+
+def panel_of(row: Row | Result) -> str:
+    edits = filter(_describes_test, settings_in(row.variant))
+    return ", ".join([row.level, f"task={row.task}", f"format={row.format}", *edits])
+
+
+def panel_order(row: Row | Result) -> tuple[int, str]:
+    return (LEVELS.index(row.level) if row.level in LEVELS else len(LEVELS)), panel_of(row)
+
+
+def series_of(row: Row | Result) -> Series:
+    details = ["pretraining" if row.supervision == PRETRAINED else f"{row.supervision} supervision"]
+    if row.train_level not in (row.level, PRETRAINED):
+        details.append(f"trained on {row.train_level}")
+    details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
+    return Series(row.model, tuple(details))
+
+
+def tests_what_was_trained(row: Row) -> bool:
+    changed = re.search(r"(^| )(train_task=|train_format=|filler=|eval\.precision=)", row.variant)
+    return row.train_level == row.level and not changed
+
+
+def tests_the_published_task(row: Row) -> bool:
+    """Unedited, on the test stream, in `code` and without filler, as the published figures are."""
+    settings = settings_in(row.variant)
+    edited = any(
+        _describes_test(each) or each.startswith(("filler=", "format.")) for each in settings
+    )
+    return (row.task, row.format) == ("paper", "code") and not edited
+
+
+def cap_of(row: Row) -> int:
+    raised = re.search(r"train\.length_cap=(\d+)", row.variant)
+    return int(raised[1]) if raised else LENGTH_CAP
