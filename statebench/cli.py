@@ -29,7 +29,7 @@ COMMANDS = {
     "certify": "compute each level's algebraic class",
     "inspect": "draw what a recurrent model does, and where it first errs",
     "construct": "write weights set by formula that solve a level",
-    "two_cycle": "search for parity that rounding makes possible",
+    "two_cycle": "show parity that rounding makes possible, and search for more",
     "audit": "score solvers that do not track state",
     "capacity": "measure how many instructions a language model follows at once",
 }

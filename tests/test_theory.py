@@ -7,6 +7,7 @@ import torch
 import statebench
 from statebench.cli import main
 from statebench.evaluation.table import read_table
+from statebench.theory.fixed_point import PUBLISHED_CYCLES
 from statebench.theory.two_cycle import round_fraction, search
 
 
@@ -64,8 +65,19 @@ def test_rounding_every_result_gives_parity_and_exact_arithmetic_does_not():
         assert moves[1:] == [move * step.eigenvalues[1] for move in moves[:-1]]
 
 
+@pytest.mark.parametrize(
+    ("cycle", "states"),
+    list(zip(PUBLISHED_CYCLES, [[(9, 8), (10, 7)], [(12, 15), (11, 16)]], strict=True)),
+)
+def test_the_reports_construction_alternates_only_when_rounded(cycle, states):
+    assert cycle.step.eigenvalues == (1, 0)
+    assert list(islice(cycle.orbit(), 20)) == states * 10
+    _, *exact = islice(cycle.step.orbit(cycle.start, None, 0), 5)
+    assert len(set(exact)) == 1
+
+
 def test_rounding_only_the_state_gives_none():
-    assert search("state", bits=3, trials=5000, seed=0) == []
+    assert search("state", bits=7, trials=5000, seed=0) == []
 
 
 def test_the_rounding_rule_is_that_of_bf16():
@@ -78,5 +90,6 @@ def test_the_rounding_rule_is_that_of_bf16():
 def test_the_command_reports_both_rules(capsys):
     assert main(["two_cycle", "trials=5000"]) == 0
     output = capsys.readouterr().out
+    assert "(9, 8) -> (10, 7) -> (9, 8)" in output
     assert "rule state, 7 bits: 0 two-cycles" in output
     assert "eigenvalues (1.0" in output

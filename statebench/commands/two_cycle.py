@@ -1,10 +1,11 @@
-"""`statebench two_cycle`: look for parity that only rounding makes possible."""
+"""`statebench two_cycle`: parity that only rounding makes possible, as published and by search."""
 
 from dataclasses import dataclass
 from itertools import islice
 
 from statebench.config import compose
 from statebench.schema import from_data, require
+from statebench.theory.fixed_point import PUBLISHED_CYCLES, FixedPointCycle
 from statebench.theory.two_cycle import RULES, Pair, Rule, Step, search
 
 SHOWN_STEPS = (0, 1, 2, 3, 100, 101)
@@ -25,11 +26,22 @@ class SearchConfig:
 
 def main(arguments: list[str]) -> None:
     config = from_data(SearchConfig, compose("two_cycle", arguments))
+    for cycle in PUBLISHED_CYCLES:
+        _show_published(cycle)
     for rule in RULES:
         found = search(rule, config.bits, config.trials, config.seed)
         print(f"rule {rule}, {config.bits} bits: {len(found)} two-cycles in {config.trials} trials")
         if found:
             _show(*found[0], rule, config.bits)
+
+
+def _show_published(cycle: FixedPointCycle) -> None:
+    print(
+        f"the report's construction, in units of 1/{cycle.denominator}: "
+        f"k = ({cycle.k[0]}, {cycle.k[1]}), v = 0, beta = 1, "
+        f"eigenvalues {' and '.join(map(str, cycle.step.eigenvalues))}"
+    )
+    print(*islice(cycle.orbit(), 5), "...\n", sep=" -> ")
 
 
 def _show(step: Step, state: Pair, rule: Rule, bits: int) -> None:
