@@ -29,7 +29,7 @@ train:
   schedule: curriculum      # curriculum: one length after another; mixed: all in every step
   stages: []                # easier tasks to pass first, in place of the shorter lengths:
                             # [{length: 8, variables: [2, 4], values: 10, filler_shares: [0]}, ...]
-                            # A stage may also set resets, until and hold; see docs/training.md.
+                            # docs/training.md lists all the keys of a stage.
   final_share: 0.0          # share of the steps kept for the whole task, even if a stage stalls
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length

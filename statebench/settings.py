@@ -49,6 +49,8 @@ class Stage:
     filler_shares: tuple[float, ...] | None = None
     #: Resets crowd the swaps out of a short program, so a stage may ask for fewer.
     resets: tuple[int, int] | None = None
+    #: Landing increments can be read as swaps, so only independent ones teach a model to add.
+    increments: str | None = None
     #: The share of all steps by which it ends, passed or not.
     until: float = 1.0
     #: It lasts until then even if it is passed, for practice beyond getting the answers right.

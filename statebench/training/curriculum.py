@@ -130,6 +130,7 @@ def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem,
         values=min(stage.values or task.values, task.values),
         filler_shares=tuple(min(s, most_filler) for s in stage.filler_shares or task.filler_shares),
         resets=stage.resets or task.resets,
+        increments=stage.increments or task.increments,
     )
     problem = whole if eased == task else dataclasses.replace(whole, task=eased)
     length = min(stage.length, config.lengths[-1])

@@ -111,6 +111,7 @@ def test_the_whole_task_is_reviewed_at_its_shorter_lengths_only():
         ("{length:8,variables:[1]}", "at least 2"),
         ("{length:8,variables:[]}", "one number or more"),
         ("{length:8,resets:[3,1]}", "[fewest, most]"),
+        ("{length:8,increments:random}", "one of landing, independent"),
         ("{length:8,until:2}", "between 0 and 1"),
     ],
 )
