@@ -3,7 +3,7 @@
 defaults:
   - eval   # `python eval.py --help` explains eval.*, plot.*, device and threads
   - _self_
-  - scale: tiny      # tiny, small, paper
+  - scale: tiny      # tiny, laptop, small, paper
   - model: gdn_neg   # transformer_rope, transformer_nope, gdn_pos, gdn_neg, hybrid_pos, hybrid_neg
   - level: general   # r_trivial, aperiodic, soluble, general
   - task: small      # small, paper, strict
@@ -36,6 +36,7 @@ train:
 
   optimizer: muon           # adamw or muon
   lr: 1e-2
+  gate_lr_factor: 1.0       # gates with one output a head learn this many times as fast
   betas: [0.9, 0.95]
   weight_decay: 0.01
   warmup: 0.02              # share of the steps over which the rate rises from 0

@@ -101,10 +101,12 @@ class TrainConfig:
     penalty: float = 0.0
     stages: tuple[Stage, ...] = ()
     final_share: float = 0.0
+    gate_lr_factor: float = 1.0
 
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
         _require_each(self, "train.", "log_every validate_every checkpoint_every", "positive")
+        _require_each(self, "train.", "gate_lr_factor", "positive")
         _require_each(
             self, "train.", "weight_decay z_loss penalty validation_samples", "at least 0"
         )

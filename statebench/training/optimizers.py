@@ -18,9 +18,14 @@ def build_optimizers(objective: Objective, config: TrainConfig) -> list[Optimize
     """Weight decay acts on the dense matrices alone, and Muon on those inside the blocks."""
     hidden = _matrices(objective.model.blocks) if config.optimizer == "muon" else []
     hidden = [matrix for matrix in hidden if min(matrix.shape) >= MUON_MIN_WIDTH]
-    dense = _without(_matrices(objective), hidden)
-    rest = _without(list(objective.parameters()), hidden + dense)
+    # At the common rate, gates stay among the dense matrices, where stored checkpoints have them.
+    gates = _gates(objective.model.blocks) if config.gate_lr_factor != 1 else []
+    dense = _without(_matrices(objective), hidden + gates)
+    rest = _without(list(objective.parameters()), hidden + dense + gates)
     groups: list[dict[str, Any]] = [{"params": dense}, {"params": rest, "weight_decay": 0.0}]
+    if gates:
+        # A reflection needs beta far out on its sigmoid, and weight decay would pull it back.
+        groups.append({"params": gates, "weight_decay": 0.0, "lr_factor": config.gate_lr_factor})
     adamw = torch.optim.AdamW(
         groups,
         lr=config.lr,
@@ -40,6 +45,10 @@ def learning_rate(step: int, config: TrainConfig) -> float:
 
 def _matrices(module: nn.Module) -> list[torch.Tensor]:
     return [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+
+
+def _gates(module: nn.Module) -> list[torch.Tensor]:
+    return [matrix for matrix in _matrices(module) if len(matrix) < MUON_MIN_WIDTH]
 
 
 def _without(tensors: list[torch.Tensor], taken: list[torch.Tensor]) -> list[torch.Tensor]:

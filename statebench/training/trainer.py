@@ -92,7 +92,7 @@ class Trainer:
         lr = learning_rate(step, config)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = lr
+                group["lr"] = lr * group.get("lr_factor", 1)
             optimizer.step()
             optimizer.zero_grad()
 

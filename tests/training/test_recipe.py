@@ -1,6 +1,7 @@
 """The curriculum, the schedule and the optimisers."""
 
 import dataclasses
+from contextlib import closing
 
 import pytest
 import torch
@@ -9,6 +10,10 @@ from statebench.config import run_config
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.muon import Muon
 from statebench.training.optimizers import learning_rate
+from statebench.training.trainer import Trainer
+from statebench.weights import build_model
+from statebench.world import join_world
+from tests.runs import quick
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +72,19 @@ def test_muon_agrees_with_pytorch_up_to_its_bf16():
             optimizer.step()
     for one, other, first in zip(ours, theirs, start, strict=True):
         assert (one - other).norm() < 0.05 * (other - first).norm()
+
+
+def test_only_the_gates_learn_faster_by_their_factor():
+    def first_moves(*overrides):
+        config = run_config(quick("train.weight_decay=0", *overrides))
+        model = build_model(config.model, config.problem().vocabulary, seed=0)
+        before = {name: weights.clone() for name, weights in model.state_dict().items()}
+        with join_world("cpu", None) as world, closing(Trainer(config, model, world)) as trainer:
+            trainer.step()
+        return {name: float(now.dist(before[name])) for name, now in model.state_dict().items()}
+
+    plain, faster = first_moves(), first_moves("train.gate_lr_factor=4")
+    for name, move in plain.items():
+        assert faster[name] == pytest.approx(
+            move * (4 if "decay_and_beta" in name else 1), rel=1e-3
+        )
