@@ -10,6 +10,7 @@ defaults:
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
   - optional recipe/model: ${scale}_${model}
   - optional recipe/level: ${scale}_${level}
+  - optional recipe/cell: ${scale}_${model}_${level}
   - experiment: null
 
 seed: 0
