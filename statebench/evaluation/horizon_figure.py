@@ -114,7 +114,7 @@ def horizon_figure(rows: Sequence[Row]) -> Figure | None:
 def _draw_fall(axes: Axes, x: float, fall: Fall, look: dict[str, Any]) -> None:
     axes.plot([x], [fall.middle], **look)
     if len(fall.ends) == 2:
-        axes.vlines(x, *fall.ends, color=look["color"])
+        axes.vlines(x, min(fall.ends), max(fall.ends), color=look["color"])
     else:
         tip = fall.middle * (1.5 if fall.first_failed is None else 1 / 1.5)
         axes.update_datalim([(x, tip)])

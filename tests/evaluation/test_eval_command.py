@@ -144,7 +144,14 @@ def test_slices_and_their_figures(tmp_path):
     assert [row.variables for row in slices] == ["2", "4", "8", "16"]
     assert sum(row.value * row.n for row in slices) == pytest.approx(total.value * 20, abs=1e-4)
     drawn = {path.stem.removeprefix("accuracy_vs_") for path in folder.evaluation.glob("*.png")}
-    assert drawn == {"length", "depth", "sensitivity", "variables", "filler"}
+    assert drawn == {
+        "length",
+        "depth",
+        "sensitivity",
+        "variables",
+        "filler",
+        "horizon_by_variables",
+    }
 
 
 def test_exported_rows_score_as_the_generated_programs_do(trained, tmp_path, scored):
