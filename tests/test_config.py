@@ -3,10 +3,13 @@ import sys
 from importlib import resources
 
 import pytest
+import torch
 
 from statebench.cli import COMMANDS, main
 from statebench.config import run_config, run_configs
+from statebench.tasks import LEVELS
 from statebench.training.run import check_run
+from statebench.weights import build_model
 from tests.runs import quick
 
 EXPERIMENTS = resources.files("statebench.configs.experiment").iterdir()
@@ -71,3 +74,16 @@ def test_help_shows_how_to_call(command, capsys):
 def test_heavy_libraries_are_imported_only_when_used(module, unwanted):
     script = f"import sys, {module}; print(sorted(set(sys.modules) & set({unwanted})))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
+    configs = run_configs(["experiment=published"])
+    assert len(configs) == 26
+    conditions = {(c.task.name, c.train.supervision, c.train.lengths[-1]) for c in configs}
+    assert conditions == {("paper", "all", 256)}
+    for level in LEVELS:
+        rivals = [config for config in configs if config.level == level]
+        assert len({config.train for config in rivals}) == 1
+        with torch.device("meta"):
+            sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
+        assert max(sizes) <= 1.15 * min(sizes)

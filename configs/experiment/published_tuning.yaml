@@ -125,29 +125,49 @@ grid:
      train.decay=0.85, train.label_smoothing=0.3, train.review=0.1, train.final_share=0.15,
      train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8, "eval.lengths=[256,1024]",
      eval.samples=256, "model.pattern=[gdn,upper]", train.steps=4000, *stages_7, *upper_9]
-  # The transformers on aperiodic.
   # 11
+  - [seed=102, model=gdn_neg, level=general, train.batch_unit=tokens, train.batch=3600,
+     train.decay=0.85, train.label_smoothing=0.2, train.review=0.1, train.final_share=0.15,
+     train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8, "eval.lengths=[256,1024]",
+     eval.samples=256, "model.pattern=[gdn,upper]", train.steps=5000, *stages_7,
+     &upper_11 "+model.mixers.upper={
+       target:statebench.models.gated_deltanet.GatedDeltaNet,
+       beta_max:2.0,heads:2,key_width:2,value_width:32,conv_size:4,decay_init:[0.5,0.5]}"]
+  # 12
+  - [seed=102, model=gdn_neg, level=general, train.batch_unit=tokens, train.batch=3600,
+     train.decay=0.85, train.label_smoothing=0.2, train.review=0.1, train.final_share=0.15,
+     train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8, "eval.lengths=[256,1024]",
+     eval.samples=256, "model.pattern=[gdn,upper]", train.steps=5000, model.mixers.gdn.heads=3,
+     model.feed_forward=64, *stages_7, *upper_11]
+  # 13
+  - [seed=101, model=gdn_neg, level=general, train.batch_unit=tokens, train.batch=3600,
+     train.decay=0.85, train.label_smoothing=0.2, train.review=0.1, train.final_share=0.15,
+     train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8, "eval.lengths=[256,1024]",
+     eval.samples=256, "model.pattern=[gdn,upper]", train.steps=5000, model.mixers.gdn.heads=3,
+     model.feed_forward=64, *stages_7, *upper_11]
+  # The transformers on aperiodic.
+  # 14
   - [model=transformer_rope, level=aperiodic, train.batch_unit=tokens, train.batch=2400,
      train.steps=2500, train.review=0.5, model.mixers.attention.rope_base=1000.0,
      model.mixers.attention.rope_share=0.5, "eval.lengths=[32,64,256,512]",
-     &stages_11 "train.stages=[
+     &stages_14 "train.stages=[
        {length:4,variables:[4,8],filler_shares:[0],until:0.2},
        {length:8,variables:[8,16],filler_shares:[0],until:0.3},
        {length:16,until:0.4},
        {length:32,until:0.5},
        {length:64,until:0.55},
        {length:128}]"]
-  # 12
+  # 15
   - [model=transformer_rope, level=aperiodic, train.batch_unit=tokens, train.batch=2400,
      train.steps=3000, train.review=0.5, train.label_smoothing=0.1, train.decay=0.7,
      train.weight_decay=0.03, model.mixers.attention.rope_base=1000.0,
-     model.mixers.attention.rope_share=0.5, "eval.lengths=[32,256,512]", *stages_11]
-  # 13
+     model.mixers.attention.rope_share=0.5, "eval.lengths=[32,256,512]", *stages_14]
+  # 16
   - [model=transformer_nope, level=aperiodic, train.batch_unit=tokens, train.batch=2400,
      train.steps=2500, train.review=0.5, train.label_smoothing=0.1, model.layers=3,
-     model.width=48, "eval.lengths=[32,256,512]", *stages_11]
+     model.width=48, "eval.lengths=[32,256,512]", *stages_14]
   # gdn_pos on soluble.
-  # 14
+  # 17
   - [model=gdn_pos, level=soluble, train.steps=8000, train.batch=256, model.layers=3,
      model.feed_forward=128, train.final_share=0.25, train.review=0.5,
      "eval.lengths=[32,64,256,1024]",
@@ -159,7 +179,7 @@ grid:
        {length:16,filler_shares:[0],resets:[1,2],until:0.4},
        {length:32,filler_shares:[0],resets:[1,2],until:0.5},
        {length:64,filler_shares:[0],until:0.6}]"]
-  # 15
+  # 18
   - [model=gdn_pos, level=soluble, train.batch_unit=tokens, train.batch=2400, train.steps=10000,
      train.decay=0.4, train.review=0.1, train.final_share=0.15, train.weight_decay=0.03,
      model.layers=3, model.feed_forward=128, "eval.lengths=[32,256,1024]",
@@ -173,7 +193,7 @@ grid:
        {length:32,variables:[4],filler_shares:[0],resets:[1,4],until:0.48},
        {length:48,variables:[4,8],resets:[1,4],until:0.62},
        {length:96,variables:[4,8,16],until:0.85}]"]
-  # 16
+  # 19
   - [model=gdn_pos, level=soluble, train.batch_unit=tokens, train.batch=2400, train.steps=8000,
      train.decay=0.3, train.review=0.1, train.final_share=0.08, train.weight_decay=0.03,
      model.layers=3, model.feed_forward=128, "eval.lengths=[32,256,1024]",

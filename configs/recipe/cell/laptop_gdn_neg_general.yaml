@@ -1,6 +1,6 @@
 # @package _global_
-# The second layer starts out forgetful, which leaves the tracking to the first. There a key
-# depends on four tokens and nothing else, so reflections are more exact and hold for longer.
+# The second layer starts out forgetful, so that the first is likelier to do the tracking. There a
+# key depends on four tokens and nothing else, and reflections have held for longer.
 model:
   pattern: [gdn, upper]
   mixers:

@@ -1,13 +1,13 @@
 # @package _global_
 train:
-  steps: 4000
-  batch: 6000
+  steps: 5000
+  batch: 3600
   # A reflection that is slightly off limits the horizon. Its key needs a low rate and a long
   # decay, and its beta a high rate, to come close to 2.
   lr: 5e-3
   decay: 0.85
   gate_lr_factor: 8.0
-  label_smoothing: 0.3
+  label_smoothing: 0.2
   review: 0.1
   final_share: 0.15
   stages:

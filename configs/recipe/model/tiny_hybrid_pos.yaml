@@ -1,4 +1,4 @@
 # @package _global_
-# As for hybrid_neg; see docs/results.md.
+# As for hybrid_neg; see docs/quick-study.md.
 train:
   lr: 2e-2
