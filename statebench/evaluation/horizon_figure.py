@@ -14,6 +14,7 @@ from matplotlib.ticker import NullLocator
 
 from statebench.evaluation.charts import Series, legend_labels, looks_of, plain_text
 from statebench.evaluation.curves import series_of, tests_the_published_task
+from statebench.evaluation.metrics import horizon
 from statebench.evaluation.table import Row
 
 #: The published analysis reports the first bin of lengths in which `choice` is below this.
@@ -53,12 +54,8 @@ class Fall(NamedTuple):
 
 
 def first_fall(choice: Mapping[int, float]) -> Fall:
-    held = None
-    for length in sorted(choice):
-        if choice[length] < HOLDS:
-            return Fall(held, length)
-        held = length
-    return Fall(held, None)
+    failed = (length for length, score in choice.items() if score < HOLDS)
+    return Fall(horizon(choice, HOLDS), min(failed, default=None))
 
 
 def falls_of(rows: Sequence[Row]) -> dict[tuple[Series, int, int], Fall]:
@@ -94,11 +91,11 @@ def horizon_figure(rows: Sequence[Row]) -> Figure | None:
     handles = [Line2D([], [], label=labels[series], **look) for series, look in looks.items()]
     handles.append(Line2D([], [], label="published, 275M parameters", color="0.2", **STAR))
     caption = (
-        f"With {shared}. "
-        * bool(shared)
-        + "One bar a seed, from the last evaluated length that holds to the first that does not. "
+        "One bar a seed, from the last evaluated length that holds to the first that does not. "
         "An arrow points past the evaluated lengths."
     )
+    if shared:
+        caption = f"With {shared}. {caption}"
     figure.legend(
         handles=handles,
         loc="outside lower center",

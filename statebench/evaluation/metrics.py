@@ -97,11 +97,11 @@ def summarise(scores: Sequence[float]) -> Score:
     return Score(total / len(scores), len(scores), *wilson_interval(total, len(scores)))
 
 
-def horizon(exact: Mapping[int, float]) -> int | None:
+def horizon(exact: Mapping[int, float], threshold: float = HORIZON_THRESHOLD) -> int | None:
     """The longest length up to which `exact` holds at every evaluated length, if there is one."""
     reached = None
     for length in sorted(exact):
-        if exact[length] < HORIZON_THRESHOLD:
+        if exact[length] < threshold:
             break
         reached = length
     return reached
