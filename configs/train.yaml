@@ -37,7 +37,8 @@ train:
 
   optimizer: muon           # adamw or muon
   lr: 1e-2
-  gate_lr_factor: 1.0       # gates with one output a head learn this many times as fast
+  gate_lr_factor: 1.0       # gates with one output a head learn this many times as fast;
+                            # any factor but 1 also frees them from weight decay
   betas: [0.9, 0.95]
   weight_decay: 0.01
   warmup: 0.02              # share of the steps over which the rate rises from 0
