@@ -4,6 +4,7 @@ defaults:
   - eval   # `python eval.py --help` explains eval.*, plot.*, device and threads
   - _self_
   - scale: tiny      # tiny, laptop, small, paper
+  - optional recipe/task: ${scale}_${task}_${level}   # before the model, whose own sizes win
   - model: gdn_neg   # transformer_rope, transformer_nope, gdn_pos, gdn_neg, hybrid_pos, hybrid_neg
   - level: general   # r_trivial, aperiodic, soluble, general
   - task: small      # small, paper, strict
@@ -11,6 +12,7 @@ defaults:
   - optional recipe/model: ${scale}_${model}
   - optional recipe/level: ${scale}_${level}
   - optional recipe/cell: ${scale}_${model}_${level}
+  - optional recipe/task_cell: ${scale}_${task}_${model}_${level}
   - experiment: null
 
 seed: 0

@@ -1,12 +1,15 @@
 """Small runs for tests, in this process or in another."""
 
+import signal
 import subprocess
 import sys
 import time
+from unittest import mock
 
 from statebench.cli import main
 from statebench.config import key_of
 from statebench.runs import RunFolder
+from statebench.training.trainer import Trainer
 
 QUICK = [
     "device=cpu",
@@ -30,6 +33,18 @@ def quick(*overrides):
 def train(folder, *overrides):
     assert main(["train", *quick(f"run_dir={folder}", *overrides)]) == 0
     return RunFolder(folder)
+
+
+def stop_during(step, signal_number, command):
+    honest = Trainer.step
+
+    def signalled(self):
+        if self.progress.step + 1 == step:
+            signal.raise_signal(signal_number)
+        return honest(self)
+
+    with mock.patch.object(Trainer, "step", signalled):
+        assert main(command) == 128 + signal_number
 
 
 def start(*arguments, launcher=(), **options):

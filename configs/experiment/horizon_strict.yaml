@@ -3,6 +3,7 @@
 defaults:
   - override /model: gdn_exact
   - override /task: strict
+  - override /recipe/task: null
 model:
   mixers:
     exact: {key_width: 32, value_width: 32}

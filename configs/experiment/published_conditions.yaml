@@ -4,6 +4,8 @@ defaults:
   - study
   - _self_
   - override /task: paper
+  - override /recipe/task: null
+  - override /recipe/task_cell: null
 train:
   supervision: all
 plot:

@@ -2,6 +2,7 @@
 # The trials behind experiment=published, on validation programs. docs/results.md numbers them.
 defaults:
   - override /task: paper
+  - override /recipe/task: null
   - override /recipe/model: null
   - override /recipe/level: null
 seed: 100

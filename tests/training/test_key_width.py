@@ -31,6 +31,24 @@ def test_keys_need_a_dimension_for_each_register(overrides, warns):
     assert bool(warnings_for(*overrides)) == warns
 
 
+@pytest.mark.parametrize("task", ["paper", "strict"])
+@pytest.mark.parametrize("level", ["r_trivial", "aperiodic", "soluble", "general"])
+@pytest.mark.parametrize("model", ["gdn_neg", "hybrid_pos", "gdn_exact"])
+def test_each_task_picks_a_shape_that_fits(task, level, model):
+    config = run_config([f"task={task}", f"level={level}", f"model={model}"])
+    tracker = config.model.mixers[config.model.pattern[0]]
+    assert tracker["key_width"] * (1 if level == "general" else tracker["heads"]) >= 17
+    assert config.variant == ()
+
+
+def test_the_sizes_in_a_users_model_file_win_over_the_tasks(tmp_path):
+    (tmp_path / "model").mkdir()
+    text = "defaults: [gdn_neg, _self_]\nmixers: {gdn: {key_width: 64}}"
+    (tmp_path / "model/mine.yaml").write_text(text)
+    config = run_config([f"config_dir={tmp_path}", "model=mine", "task=paper"])
+    assert config.model.mixers["gdn"]["key_width"] == 64
+
+
 def test_the_warning_names_the_key_to_change(tmp_path, capsys):
     train(tmp_path, "task=strict", NARROW, "train.steps=1")
     assert "Set model.mixers.gdn.key_width to 17 or more" in capsys.readouterr().err

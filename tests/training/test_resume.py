@@ -11,7 +11,7 @@ from statebench.cli import main
 from statebench.files import locked
 from statebench.runs import RunFolder
 from statebench.training.trainer import Trainer
-from tests.runs import losses, quick, snapshot, train
+from tests.runs import losses, quick, snapshot, stop_during, train
 
 # The threshold is low, so that the curriculum moves during the run and has a state to lose.
 RUN = ["train.steps=24", "train.checkpoint_every=5", "train.promote_at=0.07"]
@@ -51,24 +51,11 @@ def assert_ends_the_same(path, undisturbed):
     assert not list(path.rglob("*.partial"))
 
 
-def stop_during(step, signal_number, path, monkeypatch):
-    honest = Trainer.step
-
-    def signalled(self):
-        if self.progress.step + 1 == step:
-            signal.raise_signal(signal_number)
-        return honest(self)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "step", signalled)
-        assert main(arguments(path)) == 128 + signal_number
-
-
 @pytest.mark.parametrize(
     ("signal_number", "step"), [(signal.SIGTERM, 1), (signal.SIGUSR1, 13), (signal.SIGINT, 24)]
 )
-def test_a_signal_saves_and_exits(tmp_path, undisturbed, monkeypatch, capsys, signal_number, step):
-    stop_during(step, signal_number, tmp_path, monkeypatch)
+def test_a_signal_saves_and_exits(tmp_path, undisturbed, capsys, signal_number, step):
+    stop_during(step, signal_number, arguments(tmp_path))
     assert not RunFolder(tmp_path).is_trained
     assert_ends_the_same(tmp_path, undisturbed)
     assert f"resuming after step {step}\n" in capsys.readouterr().err
@@ -76,7 +63,7 @@ def test_a_signal_saves_and_exits(tmp_path, undisturbed, monkeypatch, capsys, si
 
 def test_a_mixer_with_noise_and_a_schedule_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "RUN", [*RUN, "model=gdn_exact"])
-    stop_during(9, signal.SIGTERM, tmp_path / "stopped", monkeypatch)
+    stop_during(9, signal.SIGTERM, arguments(tmp_path / "stopped"))
     assert_ends_the_same(tmp_path / "stopped", train(tmp_path / "undisturbed", *RUN))
 
 
@@ -111,7 +98,7 @@ def test_a_damaged_checkpoint_falls_back(tmp_path, undisturbed, capsys, damage):
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, undisturbed, monkeypatch, capsys):
-    stop_during(7, signal.SIGTERM, tmp_path, monkeypatch)
+    stop_during(7, signal.SIGTERM, arguments(tmp_path))
     before, sync = snapshot(tmp_path / "checkpoints"), os.fsync
 
     def full(file):

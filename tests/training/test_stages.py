@@ -10,8 +10,7 @@ from statebench.config import run_config
 from statebench.tasks import training_batch
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.labels import NO_LABEL, label
-from statebench.training.trainer import Trainer
-from tests.runs import losses, quick, train
+from tests.runs import losses, quick, stop_during, train
 
 EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
 STAGED = [
@@ -56,17 +55,8 @@ def test_a_held_stage_lasts_although_it_is_passed():
 
 
 @pytest.mark.parametrize("step", [3, 5])
-def test_a_staged_run_resumes_to_the_same_bits(tmp_path, stalled, monkeypatch, step):
-    honest = Trainer.step
-
-    def signalled(self):
-        if self.progress.step + 1 == step:
-            signal.raise_signal(signal.SIGTERM)
-        return honest(self)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "step", signalled)
-        assert main(["train", *quick(f"run_dir={tmp_path}", *STAGED)]) == 128 + signal.SIGTERM
+def test_a_staged_run_resumes_to_the_same_bits(tmp_path, stalled, step):
+    stop_during(step, signal.SIGTERM, ["train", *quick(f"run_dir={tmp_path}", *STAGED)])
     resumed = train(tmp_path, *STAGED)
     assert resumed.weights_file.read_bytes() == stalled.weights_file.read_bytes()
     assert losses(resumed) == losses(stalled)

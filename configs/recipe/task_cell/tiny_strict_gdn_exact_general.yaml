@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [tiny_paper_gdn_exact_general]
