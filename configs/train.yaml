@@ -41,6 +41,7 @@ train:
   lr: 1e-2
   gate_lr_factor: 1.0       # gates with one output a head learn this many times as fast;
                             # any factor but 1 also frees them from weight decay
+  gate_warmup: 0.0          # share of the steps over which that factor rises from 1
   betas: [0.9, 0.95]
   weight_decay: 0.01
   warmup: 0.02              # share of the steps over which the rate rises from 0

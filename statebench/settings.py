@@ -102,6 +102,7 @@ class TrainConfig:
     stages: tuple[Stage, ...] = ()
     final_share: float = 0.0
     gate_lr_factor: float = 1.0
+    gate_warmup: float = 0.0
 
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
@@ -110,7 +111,7 @@ class TrainConfig:
         _require_each(
             self, "train.", "weight_decay z_loss penalty validation_samples", "at least 0"
         )
-        fractions = "label_smoothing promote_at review warmup decay final_share"
+        fractions = "label_smoothing promote_at review warmup decay final_share gate_warmup"
         _require_each(self, "train.", fractions, "between 0 and 1")
         require(all(0 <= beta < 1 for beta in self.betas), "train.betas", "in [0, 1)", self.betas)
         _require_rising("train.lengths", self.lengths)

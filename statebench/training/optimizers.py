@@ -43,6 +43,12 @@ def learning_rate(step: int, config: TrainConfig) -> float:
     return config.lr * min(1.0, rise, fall)
 
 
+def rate_factor(group: dict[str, Any], step: int, config: TrainConfig) -> float:
+    """What multiplies a group's rate. Gates that start fast saturate, and close heads for good."""
+    risen = min(1.0, step / max(1.0, config.gate_warmup * config.steps))
+    return float(group.get("lr_factor", 1) ** risen)
+
+
 def _matrices(module: nn.Module) -> list[torch.Tensor]:
     return [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
 

@@ -17,7 +17,7 @@ from statebench.training.curriculum import Planner
 from statebench.training.labels import TERMS, Labelled
 from statebench.training.loader import Loader
 from statebench.training.objective import Objective
-from statebench.training.optimizers import build_optimizers, learning_rate
+from statebench.training.optimizers import build_optimizers, learning_rate, rate_factor
 from statebench.weights import private_randomness
 from statebench.world import World
 
@@ -92,7 +92,7 @@ class Trainer:
         lr = learning_rate(step, config)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = lr * group.get("lr_factor", 1)
+                group["lr"] = lr * rate_factor(group, step, config)
             optimizer.step()
             optimizer.zero_grad()
 

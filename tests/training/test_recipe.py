@@ -83,8 +83,10 @@ def test_only_the_gates_learn_faster_by_their_factor():
             trainer.step()
         return {name: float(now.dist(before[name])) for name, now in model.state_dict().items()}
 
-    plain, faster = first_moves(), first_moves("train.gate_lr_factor=4")
-    for name, move in plain.items():
-        assert faster[name] == pytest.approx(
-            move * (4 if "decay_and_beta" in name else 1), rel=1e-3
-        )
+    plain = first_moves()
+    # The first of six steps is half of a warm-up over two.
+    for warmup, factor in ((0, 4), (1 / 3, 2)):
+        faster = first_moves("train.gate_lr_factor=4", f"train.gate_warmup={warmup}")
+        for name, move in plain.items():
+            expected = move * (factor if "decay_and_beta" in name else 1)
+            assert faster[name] == pytest.approx(expected, rel=1e-3)
