@@ -34,6 +34,7 @@ train:
                             # [{length: 8, variables: [2, 4], values: 10, filler_shares: [0]}, ...]
                             # docs/training.md lists all the keys of a stage.
   final_share: 0.0          # share of the steps kept for the whole task, even if a stage stalls
+  head_start: 0             # stages, from the first, in which no block but the first learns
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length
 
@@ -60,6 +61,7 @@ train:
   fused: true               # fused AdamW
   prefetch: false           # make the next batch in a thread, in pinned memory on CUDA
   recompute: false          # activation checkpointing
+  autotune: false           # time every launch of the Triton kernels first, which takes minutes
 
 wandb:
   mode: disabled            # disabled, offline, online

@@ -103,13 +103,18 @@ class TrainConfig:
     final_share: float = 0.0
     gate_lr_factor: float = 1.0
     gate_warmup: float = 0.0
+    head_start: int = 0
+    autotune: bool = False
 
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
         _require_each(self, "train.", "log_every validate_every checkpoint_every", "positive")
         _require_each(self, "train.", "gate_lr_factor", "positive")
         _require_each(
-            self, "train.", "weight_decay z_loss penalty validation_samples", "at least 0"
+            self,
+            "train.",
+            "weight_decay z_loss penalty validation_samples head_start",
+            "at least 0",
         )
         fractions = "label_smoothing promote_at review warmup decay final_share gate_warmup"
         _require_each(self, "train.", fractions, "between 0 and 1")
@@ -134,7 +139,7 @@ class TrainConfig:
 
 #: Keys of `train` that change how a run is computed or watched, and not what it learns.
 OPERATIONAL = (
-    *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute"),
+    *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute", "autotune"),
     *("log_every", "validate_every", "validation_samples", "checkpoint_every", "evaluate"),
 )
 

@@ -84,6 +84,8 @@ class Trainer:
         # A mixer with dropout gets noise that a resumed run repeats.
         with private_randomness(hash((self.seed, step, self.world.rank)), self.world.device):
             loss, accuracy, tokens = self._accumulate_gradients(step, pieces)
+        if curriculum.stage < min(config.head_start, len(config.early_stages)):
+            self.model.blocks[1:].zero_grad()  # optimisers skip what has no gradient
         parameters = self.objective.parameters()
         grad_norm = float(torch.nn.utils.clip_grad_norm_(parameters, config.clip or math.inf))
         if not math.isfinite(loss + grad_norm):

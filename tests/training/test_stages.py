@@ -10,6 +10,7 @@ from statebench.config import run_config
 from statebench.tasks import training_batch
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.labels import NO_LABEL, label
+from statebench.weights import build_model, load_tensors
 from tests.runs import losses, quick, stop_during, train
 
 EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
@@ -60,6 +61,20 @@ def test_a_staged_run_resumes_to_the_same_bits(tmp_path, stalled, step):
     resumed = train(tmp_path, *STAGED)
     assert resumed.weights_file.read_bytes() == stalled.weights_file.read_bytes()
     assert losses(resumed) == losses(stalled)
+
+
+@pytest.mark.parametrize(("stages", "upper_learns"), [(0, True), (1, False)])
+def test_only_the_first_block_learns_during_its_head_start(tmp_path, stages, upper_learns):
+    settings = [*STAGED, f"train.head_start={stages}"]
+    stop_during(3, signal.SIGTERM, ["train", *quick(f"run_dir={tmp_path}", *settings)])
+    config = run_config(quick(*settings))
+    start = build_model(config.model, config.problem().vocabulary).state_dict()
+    early = load_tensors(next((tmp_path / "checkpoints").iterdir()))[0]
+    moved = {name for name in start if not start[name].equal(early[f"module/model.{name}"])}
+    assert "blocks.0.mixer.qkv.weight" in moved
+    assert any(name.startswith("blocks.1.") for name in moved) == upper_learns
+    final = load_tensors(train(tmp_path, *settings).weights_file)[0]
+    assert not any(start[name].equal(final[name]) for name in start)
 
 
 def test_a_stage_speaks_the_whole_tasks_vocabulary():
