@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint test-download test-slurm test-wheel
+.PHONY: run test lint test-download test-slurm test-wheel compile-gpu gpu-wheels
 
 run: .venv/installed ## Train gdn_neg on general, evaluate to 64,000, print the table.
 	$(BIN)/python train.py model=gdn_neg level=general
@@ -23,6 +23,13 @@ test-slurm: .venv/installed-extras ## Sweeps on a real, throw-away Slurm. Needs 
 
 test-wheel: .venv/installed-extras ## Build through the sdist, and use the wheel from elsewhere.
 	tests/wheel.sh $(BIN)/python
+
+compile-gpu: .venv/installed ## Compile the Triton kernels for an H100, without one. ARGS=--quick
+	$(BIN)/python benchmarks/compile_gpu.py $(ARGS)
+
+gpu-wheels: .venv/installed-extras ## What an offline machine with PyTorch, Triton and Numba lacks.
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/gpu-wheels $$($(BIN)/python -m pip \
+	  freeze | grep -E '^(hydra-core|omegaconf|antlr4-python3-runtime|fla-core|flash-linear-attention)==')
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -63,7 +63,7 @@ class DeltaMixer(Mixer):
     def forward(self, x: Tensor, state: DeltaState | None = None) -> tuple[Tensor, DeltaState]:
         read, state = self._advance(x, state)
         gate = self.output_gate(x).view_as(read)
-        y = rms_norm(read, self.norm_weight, NORM_EPSILON, gate)
+        y = rms_norm(read, self.norm_weight, NORM_EPSILON, gate, triton=self.uses_triton(x.device))
         return self.output(y.flatten(2)), state
 
     def absorb(self, x: Tensor, state: DeltaState | None = None) -> DeltaState:
@@ -91,6 +91,10 @@ class DeltaMixer(Mixer):
         return choose_backend(
             device, self.qkv.weight.dtype, key_width=self.key_width, requested=self.backend
         )
+
+    def uses_triton(self, device: torch.device) -> bool:
+        """Whether the convolution and the norm follow the recurrence onto Triton's kernels."""
+        return self.backend_name(device) == "fla"
 
     def _advance(self, x: Tensor, state: DeltaState | None) -> tuple[Tensor, DeltaState]:
         qkv = self.qkv(x)

@@ -58,7 +58,9 @@ class GatedDeltaNet(DeltaMixer):
 
     def features(self, qkv: Tensor, history: Tensor) -> list[Tensor]:
         """q and k [B, T, H, K] and v [B, T, H, V]."""
-        parts = causal_conv_silu(qkv, history, self.conv_weight).split(self.qkv_sizes, dim=-1)
+        triton = self.uses_triton(qkv.device)
+        mixed = causal_conv_silu(qkv, history, self.conv_weight, triton=triton)
+        parts = mixed.split(self.qkv_sizes, dim=-1)
         widths = (self.key_width, self.key_width, self.value_width)
         return [part.unflatten(-1, (-1, width)) for part, width in zip(parts, widths, strict=True)]
 

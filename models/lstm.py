@@ -1,11 +1,14 @@
 """An LSTM: the control whose state update is not linear in the state."""
 
+import torch
 from torch import Tensor, nn
 
 from statebench.models.mixer import Mixer, check_sizes
 
 #: The hidden and the cell state, each [1, batch, hidden width].
 LSTMState = tuple[Tensor, Tensor]
+#: cuDNN refuses more than 65,535 steps at a time.
+LONGEST_STRETCH = 32_768
 
 
 class LSTM(Mixer):
@@ -20,8 +23,12 @@ class LSTM(Mixer):
         )
 
     def forward(self, x: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:
-        hidden, after = self.cells(x, state)
-        return self.output(hidden), after
+        outputs = []
+        for stretch in x.split(LONGEST_STRETCH, dim=1):
+            hidden, after = self.cells(stretch, state)
+            outputs.append(self.output(hidden))
+            state = after
+        return torch.cat(outputs, dim=1), after
 
     def state_size(self, tokens: int) -> int:
         return 2 * self.cells.hidden_size

@@ -26,15 +26,16 @@ if ((processes * SLURM_JOB_NUM_NODES > 1)); then
   # Jobs that share a node need ports of their own; 0 takes any free one.
   meet=localhost:0
   ((SLURM_JOB_NUM_NODES > 1)) && meet=$(hostname):$((20000 + SLURM_JOB_ID % 10000))
-  launch+=(-m torch.distributed.run --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
+  launch+=(-m statebench.torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
     --rdzv-backend=c10d --rdzv-endpoint="$meet" --rdzv-id="$job")
 fi
 # Seconds to save, a little under the warning above. torchrun would allow only 30.
 export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=${TORCH_ELASTIC_SHUTDOWN_TIMEOUT:-150}
 export OMP_NUM_THREADS=$((cpus > processes ? cpus / processes : 1))
-# Compilers' caches on a shared file system are slow, and corrupt one another.
-cache=${TMPDIR:-/tmp}/statebench-$UID
-export TRITON_CACHE_DIR=${TRITON_CACHE_DIR:-$cache/triton} NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-$cache/numba}
+# Tasks share the compilers' caches: one fills them under a lock while the others wait. Triton's is
+# ~/.triton/cache, or TRITON_CACHE_DIR. Numba's holds code for one kind of processor.
+processor=$(grep -m1 -E '^(flags|Features)' /proc/cpuinfo | cksum | cut -d' ' -f1)
+export NUMBA_CACHE_DIR=${NUMBA_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/statebench/numba-$processor}
 
 # USR1 reaches this shell alone, and torchrun would not pass it on: send the workers TERM.
 out_of_time=false

@@ -6,7 +6,7 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -21,11 +21,17 @@ LOCK = ".lock"
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Afterwards `path` holds all of `content` or, if this fails, what it held before."""
+    with replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole and on the disk."""
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
+        yield partial
+        with partial.open("ab") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
@@ -53,6 +59,23 @@ def locked(folder: Path) -> Iterator[None]:
                 raise UserError(f"{folder} is in use by another process")
             time.sleep(0.05)
         yield
+
+
+def done_once(
+    path: Path, work: Callable[[], str], what: str, meanwhile: Callable[[], None] = lambda: None
+) -> str:
+    """The text that `work` gives, kept in `path`. One process does it, and the others wait."""
+    if not path.exists():
+        make_writable_folder(path.parent)
+        with path.with_suffix(LOCK).open("a") as file:
+            if not _try_lock(file, fcntl.LOCK_EX):
+                log.info("waiting while another process %s", what)
+                while not (path.exists() or _try_lock(file, fcntl.LOCK_EX)):
+                    meanwhile()
+                    time.sleep(0.2)
+            if not path.exists():
+                write_atomically(path, work())
+    return path.read_text()
 
 
 def is_locked(folder: Path) -> bool:

@@ -1,57 +1,167 @@
 """Trusting the Triton kernels only after they have matched the reference on this GPU.
 
-Some Triton releases miscompiled the gated backward pass on H100 and H200: the outputs were right
-and the gradients wrong, which a loss curve does not show.
+Some Triton releases miscompiled the backward pass on H100 and H200: the outputs were right and the
+gradients wrong, which a loss curve does not show. A wrong kernel can also poison its process's
+CUDA context, so the comparison runs in a process of its own. That fills Triton's cache, and a pass
+is stored there too, so that other runs and ranks neither compile nor compare again.
 """
 
+import json
 import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
 
 import torch
 
+from statebench.errors import UserError
+from statebench.files import done_once
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaMixer
-from statebench.models.delta_rule.parity import kernel_errors
+from statebench.models.delta_rule.parity import kernel_errors as kernel_errors
+from statebench.models.kernels.triton_parity import Case
+from statebench.models.mixer import Mixer
+from statebench.schema import digest
 from statebench.world import World
 
 log = logging.getLogger(__name__)
 
 #: The largest relative error allowed. It covers rounding in bf16, or in TF32 matrix products.
 TOLERANCE = 0.03
+#: A kernel that hangs is wrong too. Tuning every kernel on one slow core takes half as long.
+PATIENCE_SECONDS = 3600
+#: The modules that decide what is launched.
+LAUNCHERS = ("delta_rule/fla.py", "kernels/triton_launch.py", "kernels/triton_ops.py")
 
 
-def check_kernels(model: Backbone, world: World, *, bf16: bool, gradients: bool = True) -> None:
-    """Move the layers that would run on `fla` to `chunked` if it fails on any process."""
-    layers = [
-        mixer
-        for mixer in model.mixers
-        if isinstance(mixer, DeltaMixer) and mixer.backend_name(world.device) == "fla"
-    ]
+class KernelFault(Exception):
+    pass
+
+
+def check_kernels(
+    model: Backbone,
+    world: World,
+    *,
+    bf16: bool,
+    gradients: bool = True,
+    tune_on: tuple[int, int] | None = None,
+) -> None:
+    """Move the layers that would run on `fla` to `chunked` if it fails on any process.
+
+    A layer that asked for `fla` by name is not moved: that is an error. `tune_on` is the batch and
+    time on which to look for each training kernel's fastest launch.
+    """
+    layers = [m for m in model.mixers if isinstance(m, DeltaMixer) and m.uses_triton(world.device)]
     if not layers:
         return
-    cases = {
-        (layer.heads, layer.key_width, layer.value_width, bf16 and layer.follows_autocast)
-        for layer in layers
-    }
-    if gradients:
-        log.info("checking the Triton kernels; compiling them for a new shape takes minutes")
-    faults = [fault for case in sorted(cases) for fault in _faults(*case, gradients, world.device)]
-    if faults := [fault for theirs in world.gather(faults) for fault in theirs]:
-        log.warning(
-            "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
-            "`chunked` back end instead. A newer Triton may mend this.\n%s",
-            *("!" * 80, "; ".join(faults), "!" * 80),
+
+    def fault_of(case: Case) -> str | None:
+        try:
+            _adopt(certify(case, world, tune_on if case.gradients else None))
+        except KernelFault as fault:
+            return f"with {case}, {fault}"
+        return None
+
+    with ThreadPoolExecutor() as pool:
+        ours = list(pool.map(fault_of, cases_for(layers, bf16=bf16, gradients=gradients)))
+    faults = "; ".join(
+        sorted({fault for theirs in world.gather(ours) for fault in theirs if fault})
+    )
+    if not faults:
+        return
+    world.raise_if_stopped()  # the signal may have ended the comparison
+    if any(layer.backend == "fla" for layer in layers):
+        raise UserError(
+            f"backend=fla was asked for, but its kernels are wrong on this GPU: {faults}. "
+            "Choose backend=auto or chunked, or try a newer Triton"
         )
-        for layer in layers:
-            layer.backend = "chunked"
+    log.warning(
+        "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
+        "`chunked` back end instead. A newer Triton may mend this.\n%s",
+        *("!" * 80, faults, "!" * 80),
+    )
+    for layer in layers:
+        layer.backend = "chunked"
 
 
-def _faults(
-    heads: int, key_width: int, value_width: int, bf16: bool, gradients: bool, device: torch.device
-) -> list[str]:
-    dtype = torch.bfloat16 if bf16 else torch.float32
-    shape = {"heads": heads, "key_width": key_width, "value_width": value_width}
+def cases_for(mixers: Iterable[Mixer], *, bf16: bool, gradients: bool) -> list[Case]:
+    """Training, if there are `gradients`, and then evaluation, which is always in fp32."""
+    uses = [(bf16, True), (False, False)] if gradients else [(bf16, False)]
+    layers = [mixer for mixer in mixers if isinstance(mixer, DeltaMixer)]
+    cases = (Case.of(layer, bf16=low, gradients=trains) for low, trains in uses for layer in layers)
+    return list(dict.fromkeys(cases))
+
+
+def certify(case: Case, world: World, tune_on: tuple[int, int] | None = None) -> dict[str, Any]:
+    """The `errors` and the `launches` of a case that has passed, now or before."""
+    from triton import knobs
+
+    request = {"case": asdict(case), "tune_on": tune_on}
+    path = Path(knobs.cache.dir, "statebench", f"{digest([request, _platform(world.device)])}.json")
+
+    def compare() -> str:
+        log.info(f"compiling{', tuning' if tune_on else ''} and checking the kernels for {case}")
+        report = _in_new_process(request | {"device": str(world.device)})
+        errors = report["errors"].items()
+        if wrong := [f"{name} is off by {e:.2g}" for name, e in errors if not e <= TOLERANCE]:
+            raise KernelFault(", ".join(wrong))
+        return json.dumps(report)
+
+    def give_up_if_stopped() -> None:
+        if world.stop.signal_number:
+            raise KernelFault("the wait was interrupted")
+
+    report: dict[str, Any] = json.loads(
+        done_once(path, compare, f"compiles the kernels for {case}", give_up_if_stopped)
+    )
+    return report
+
+
+def _adopt(report: dict[str, Any]) -> None:
+    """Launch here exactly what was checked there."""
+    from statebench.models.kernels import triton_launch
+
+    triton_launch.chosen.update(report["launches"])
+
+
+def _platform(device: torch.device) -> list[object]:
+    """Whatever could make a kernel that passed fail."""
+    sources = resources.files("statebench.models")
+    return [
+        torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        [metadata.version(package) for package in ("torch", "triton", "fla-core")],
+        sorted(item for item in os.environ.items() if item[0].startswith(("TRITON_", "FLA_"))),
+        [sources.joinpath(name).read_text() for name in LAUNCHERS],
+    ]
+
+
+def _in_new_process(request: dict[str, Any]) -> dict[str, Any]:
+    command = [sys.executable, "-m", "statebench.kernel_trial", json.dumps(request)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
-        errors = kernel_errors("fla", device, dtype=dtype, gradients=gradients, **shape)
-    except Exception as error:  # Triton's compiler raises many kinds
-        return [f"they failed to run ({type(error).__name__}: {error})"]
-    return [f"{name} is off by {e:.2g}" for name, e in errors.items() if not e <= TOLERANCE]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=environment, timeout=PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise KernelFault(f"they did not finish in {PATIENCE_SECONDS} s") from None
+    if "busy or unavailable" in done.stderr:  # the GPU admits one process at a time
+        from statebench.kernel_trial import trial
+
+        try:
+            return trial(**request)
+        except Exception as error:  # Triton's compiler raises many kinds
+            raise KernelFault(f"they failed to run ({type(error).__name__}: {error})") from None
+    if done.returncode:
+        # The trial ends on one line that names an exception, unless a signal killed it.
+        cause = (
+            done.stderr.splitlines()[-1] if done.returncode == 1 else f"signal {-done.returncode}"
+        )
+        raise KernelFault(f"they failed to run ({cause})")
+    report: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    return report

@@ -97,8 +97,9 @@ class RunFolder:
     def claim(self, config: RunConfig, vocabulary: Vocabulary, facts: Mapping[str, Any]) -> str:
         """Start this run in the locked folder, or find it there. Returns its wandb id."""
         self.check_holds_only(config)
-        for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
+        for pattern in (f".*{PARTIAL_SUFFIX}", ".tmp??????"):  # the second is safetensors'
+            for leftover in self.path.rglob(pattern):
+                leftover.unlink()
         if not self.config_file.exists():
             data = {
                 "format_version": FORMAT_VERSION,

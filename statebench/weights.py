@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from statebench.errors import UserError
-from statebench.files import write_atomically
+from statebench.files import replacing
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
 from statebench.runs import FORMAT_VERSION, RunFolder, check_format_version
@@ -69,7 +69,14 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     header = {"format_version": FORMAT_VERSION, "notes": notes, "sha256": checksum(stored, notes)}
     # One metadata key, because safetensors orders several differently from run to run.
-    write_atomically(path, safetensors.torch.save(stored, {"statebench": json.dumps(header)}))
+    with replacing(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors makes a file that only its owner can read
+        try:  # unlike `save`, this lets other threads run
+            safetensors.torch.save_file(stored, partial, {"statebench": json.dumps(header)})
+        except safetensors.SafetensorError as error:
+            raise UserError(f"cannot write {path}: {error}") from error
+        partial.chmod(mode)
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:

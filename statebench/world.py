@@ -91,6 +91,10 @@ def join_world(device_name: str, threads: int | None) -> Iterator[World]:
             torch.set_num_threads(threads)
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
+            # cuDNN's attention plans again for each new shape, and our shapes seldom repeat.
+            cuda = torch.backends.cuda
+            stack.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
+            cuda.enable_cudnn_sdp(False)
         if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
             # Shards of a long evaluation can finish far apart.
             backend = "nccl" if device.type == "cuda" else "gloo"

@@ -8,9 +8,8 @@ import torch
 from statebench.cli import main
 from statebench.config import run_config
 from statebench.evaluation.table import read_table
-from statebench.kernel_check import TOLERANCE, check_kernels
+from statebench.kernel_check import TOLERANCE
 from statebench.models.delta_rule.parity import Trial, relative_error, trial_errors
-from statebench.world import World
 from tests.models.delta_rule_trials import TRIALS
 from tests.models.test_zoo import MODELS, build
 from tests.runs import losses, train
@@ -18,11 +17,7 @@ from tests.runs import losses, train
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-# With Triton 3.6 on an H200, the kernels fail on these in bf16.
-UNUSUAL_WIDTHS = ("wide keys", "odd widths")
-
-
-@pytest.mark.parametrize("name", [name for name in TRIALS if name not in UNUSUAL_WIDTHS])
+@pytest.mark.parametrize("name", TRIALS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 0.01), (torch.bfloat16, 0.03)])
 def test_the_triton_kernels_match_the_reference(name, dtype, tolerance):
     errors = trial_errors("fla", TRIALS[name], "cuda", dtype)
@@ -35,16 +30,6 @@ def test_the_triton_kernels_match_at_the_head_shape_of_each_scale(scale):
     layer = run_config(["model=gdn_neg", f"scale={scale}"]).model.mixers["gdn"]
     trial = Trial(layer["heads"], layer["key_width"], layer["value_width"])
     errors = trial_errors("fla", trial, "cuda", torch.bfloat16)
-    assert max(errors.values()) < TOLERANCE, errors
-
-
-@pytest.mark.parametrize("name", UNUSUAL_WIDTHS)
-def test_whichever_back_end_survives_the_check_matches_the_reference(name):
-    trial = TRIALS[name]
-    sizes = ("heads", "key_width", "value_width")
-    model = build("gdn_neg", *(f"model.mixers.gdn.{key}={getattr(trial, key)}" for key in sizes))
-    check_kernels(model.cuda(), World(model.device), bf16=True)
-    errors = trial_errors(model.backend_name(), trial, "cuda", torch.bfloat16)
     assert max(errors.values()) < TOLERANCE, errors
 
 
@@ -75,7 +60,7 @@ def test_training_follows_the_cpu(name, tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    "option", ["compile=true", "prefetch=true", "recompute=true", "fused=false"]
+    "option", ["compile=true", "prefetch=true", "recompute=true", "fused=false", "autotune=true"]
 )
 def test_speed_options_leave_the_losses_alone(option, tmp_path):
     settings = ("device=cuda", "model=hybrid_neg", "train.lr=1e-3")

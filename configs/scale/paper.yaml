@@ -26,5 +26,5 @@ train:
   checkpoint_every: 100
   prefetch: true
 eval:
-  attention_budget: 5e16
+  attention_budget: 3e17   # reaches 64,000 on every level
   segment_tokens: 32768

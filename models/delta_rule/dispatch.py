@@ -1,6 +1,7 @@
 """The public function: it checks its arguments, picks a back end and calls it."""
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -59,8 +60,11 @@ def gated_delta_rule(
 
     if batch * length == 0:
         return v.clone(), state if output_final_state else None
-    # torch.compile cannot trace Numba or Triton, and would unroll the other back ends' loops.
-    run = torch.compiler.disable(_run) if torch.compiler.is_compiling() else _run
+    run: Callable[..., Any] = _run
+    if backend == "fla":
+        run = _run_fla
+    elif torch.compiler.is_compiling():  # it cannot trace Numba, and would unroll the others' loops
+        run = torch.compiler.disable(_run)
     with torch.autocast(v.device.type, enabled=False):
         output, state = run(backend, q, k, v, g, beta, state, scale, use_qk_l2norm_in_kernel)
     return output.to(v.dtype), state if output_final_state else None
@@ -98,8 +102,8 @@ def _obstacle(
         return f"cannot read tensors on {device}"
     if backend == "fla":
         if not FLA_INSTALLED:
-            return "needs the packages flash-linear-attention and triton"
-        if device.type != "cuda" and os.environ.get("TRITON_INTERPRET") != "1":
+            return "needs the packages fla-core and triton"
+        if device.type != "cuda" and not _is_interpreted():
             return f"needs tensors on a CUDA device, not on {device}"
         if key_width > FLA_MAX_KEY_WIDTH:
             return f"takes keys up to {FLA_MAX_KEY_WIDTH} wide, not {key_width}"
@@ -108,9 +112,19 @@ def _obstacle(
     return None
 
 
+def _is_interpreted() -> bool:
+    return os.environ.get("TRITON_INTERPRET") == "1"
+
+
 def _run(backend: str, *arguments: Any) -> Any:
     # Each back end is a module, imported at its first use: Numba and Triton take seconds to load.
     return import_module(f"{__package__}.{backend}").delta_rule(*arguments)
+
+
+def _run_fla(backend: str, *arguments: Any) -> Any:
+    from statebench.models.delta_rule.fla import delta_rule  # a form that torch.compile follows
+
+    return delta_rule(*arguments)
 
 
 def _check_tensors(

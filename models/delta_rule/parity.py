@@ -24,6 +24,7 @@ class Trial:
     normalize: bool = True  # in the kernel; otherwise the keys arrive with unit length
     scale: float | None = None
     gradients: bool = True  # false leaves the training kernels alone, and so uncompiled
+    inference: bool = True  # likewise for the kernel that runs without gradients
 
 
 def kernel_errors(
@@ -114,8 +115,10 @@ def _results(
         assert state is not None
         return output, state
 
-    with torch.no_grad():  # a back end may have another kernel for this
-        inference = dict(zip(("inference_output", "inference_state"), run(), strict=True))
+    inference = {}
+    if trial.inference:
+        with torch.no_grad():  # a back end may have another kernel for this
+            inference = dict(zip(("inference_output", "inference_state"), run(), strict=True))
     if not trial.gradients:
         return inference
     with torch.enable_grad():

@@ -1,6 +1,7 @@
 """Each operation in plain PyTorch, and the function that prefers its fused kernel where it fits.
 
-The kernels are imported at their first use, since Numba is slow to import.
+The kernels are imported at their first use, since Numba and Triton are slow to import.
+`triton=True` asks for flash-linear-attention's kernel.
 """
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from statebench.models.kernels.launch import LANES
 
 
-def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
+def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor, *, triton: bool = False) -> Tensor:
     """SiLU of a depthwise convolution along the time axis of `x` [batch, time, channels].
 
     `weight` is [taps, channels], oldest tap first. `history` [batch, taps - 1, channels] holds the
@@ -22,6 +23,10 @@ def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
             f"an input {list(x.shape)} and a history {list(history.shape)} "
             f"do not fit a convolution of {list(weight.shape)}"
         )
+    if triton and _launchable(x):
+        from statebench.models.kernels import triton_ops
+
+        return triton_ops.causal_conv_silu(x, history, weight)
     if not _fusable(x.shape[-1], x, history, weight):
         return plain_causal_conv_silu(x, history, weight)
     from statebench.models.kernels.fused_conv import CausalConvSilu
@@ -32,16 +37,25 @@ def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
 
 def plain_causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor) -> Tensor:
     padded = torch.cat([history, x], dim=1)
+    if torch.compiler.is_compiling():  # it fuses a sum of shifts, and not a convolution
+        shifts = [padded[:, at : at + x.shape[1]] * tap for at, tap in enumerate(weight.unbind())]
+        return F.silu(sum(shifts[1:], shifts[0])).to(x.dtype)
     convolved = F.conv1d(padded.mT, weight.T[:, None], groups=x.shape[-1])
     return F.silu(convolved).mT.contiguous()
 
 
-def rms_norm(x: Tensor, weight: Tensor, epsilon: float, gate: Tensor | None = None) -> Tensor:
+def rms_norm(
+    x: Tensor, weight: Tensor, epsilon: float, gate: Tensor | None = None, *, triton: bool = False
+) -> Tensor:
     """Root-mean-square normalisation of the last axis, times SiLU of `gate` if there is one."""
     if weight.shape != x.shape[-1:]:
         raise ValueError(f"a weight {list(weight.shape)} does not fit an input {list(x.shape)}")
     if gate is not None and gate.shape != x.shape:
         raise ValueError(f"a gate {list(gate.shape)} does not fit an input {list(x.shape)}")
+    if triton and gate is not None and _launchable(x):
+        from statebench.models.kernels import triton_ops
+
+        return triton_ops.gated_rms_norm(x, weight, epsilon, gate)
     if not _fusable(x.shape[-1], x, weight, x if gate is None else gate):
         return plain_rms_norm(x, weight, epsilon, gate)
     from statebench.models.kernels.fused_norm import RmsNorm
@@ -73,6 +87,11 @@ def swiglu(x: Tensor) -> Tensor:
 def plain_swiglu(x: Tensor) -> Tensor:
     gate, up = x.chunk(2, dim=-1)
     return F.silu(gate) * up
+
+
+def _launchable(x: Tensor) -> bool:
+    # The batch is one axis of a CUDA grid.
+    return not torch.compiler.is_compiling() and x.numel() > 0 and len(x) <= 65_535
 
 
 def _fusable(width: int, *tensors: Tensor) -> bool:

@@ -2,10 +2,12 @@
 
 import dataclasses
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -32,13 +34,47 @@ class Progress:
 def save_checkpoint(
     folder: Path, module: nn.Module, optimizers: list[Optimizer], progress: Progress
 ) -> None:
+    _write(folder, _tensors(module, optimizers), dataclasses.asdict(progress))
+
+
+class CheckpointWriter:
+    """Writes from a copy, in a thread, so that training goes on."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._writing: Future[None] | None = None
+
+    def save(self, module: nn.Module, optimizers: list[Optimizer], progress: Progress) -> None:
+        self.wait()  # one copy at a time
+        tensors = _tensors(module, optimizers)
+        copies = {name: x.to("cpu", non_blocking=True, copy=True) for name, x in tensors.items()}
+        for gpu in {x.device for x in tensors.values() if x.is_cuda}:
+            torch.cuda.synchronize(gpu)
+        notes = dataclasses.asdict(progress)
+        self._writing = self._thread.submit(_write, self.folder, copies, notes)
+
+    def wait(self) -> None:
+        """Until the latest checkpoint is on the disk. Its failure is raised here."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+
+def _tensors(module: nn.Module, optimizers: list[Optimizer]) -> dict[str, Tensor]:
     tensors = {f"module/{name}": tensor for name, tensor in module.state_dict().items()}
     for number, optimizer in enumerate(optimizers):
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer{number}/{parameter}/{key}": state[key] for key in state}
+    return tensors
+
+
+def _write(folder: Path, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
     folder.mkdir(exist_ok=True)
-    path = folder / f"step-{progress.step:09d}.safetensors"
-    save_tensors(path, tensors, dataclasses.asdict(progress))
+    save_tensors(folder / f"step-{progress['step']:09d}.safetensors", tensors, progress)
     for old in _checkpoints(folder)[:-KEEP]:
         old.unlink()
 

@@ -2,11 +2,13 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
 import torch
 
-from statebench.tasks import Problem, training_batch
+from statebench.tasks import Batch, Problem, training_batch
 from statebench.training.curriculum import Curriculum, Lesson, Plan, Planner, Share
 from statebench.training.labels import Labelled, label
+from statebench.training.pieces import cut, gather
 from statebench.world import World
 
 
@@ -32,25 +34,27 @@ class Loader:
     def stand_in(self, step: int) -> Labelled:
         """One short program, for a process with none that must still join the gradient exchange."""
         share = Share(self.config.lengths[0], range(1))
-        return self._to_device(self._piece(step, self.planner.problem, share))
+        return self._to_device(self._label(self._draw(step, self.planner.problem, share)))
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
     def _make(self, step: int, lesson: Lesson) -> list[Labelled]:
-        pieces, problem = [], lesson.problem
-        for length, indices in lesson.plan:
-            ours = indices[(self.world.rank - indices.start) % self.world.size :: self.world.size]
-            rows = max(1, self.config.micro_batch_tokens // problem.tokens_per_program(length))
-            for start in range(0, len(ours), rows):
-                pieces.append(self._piece(step, problem, Share(length, ours[start : start + rows])))
+        # Every process draws the whole step, so that programs of like length can go together.
+        batches = [self._draw(step, lesson.problem, share) for share in lesson.plan]
+        capacity, world = self.config.micro_batch_tokens, self.world
+        if world.size > 1 or len(batches) > 1 or batches[0].tokens.size > capacity:
+            lengths = np.concatenate([batch.lengths for batch in batches])
+            ours = cut(lengths, capacity, world.rank, world.size)
+            batches = [gather(batches, rows) for rows in ours]
+        pieces = [self._label(batch) for batch in batches]
         if self.config.prefetch and self.world.device.type == "cuda":
             with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
                 return [piece.map(torch.Tensor.pin_memory) for piece in pieces]
         return pieces
 
-    def _piece(self, step: int, problem: Problem, share: Share) -> Labelled:
-        batch = training_batch(
+    def _draw(self, step: int, problem: Problem, share: Share) -> Batch:
+        return training_batch(
             problem,
             seed=self.planner.seed,
             split="train",
@@ -58,6 +62,8 @@ class Loader:
             indices=share.indices,
             length=share.length,
         )
+
+    def _label(self, batch: Batch) -> Labelled:
         return label(batch, self.config.supervision, self.planner.problem.registers)
 
     def _to_device(self, piece: Labelled) -> Labelled:

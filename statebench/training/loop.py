@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from statebench.evaluation.scorer import predict_shared
 from statebench.runs import RunFolder
 from statebench.settings import RunConfig
 from statebench.signals import StopRequest
-from statebench.training.checkpoints import save_checkpoint
+from statebench.training.checkpoints import CheckpointWriter
 from statebench.training.journal import Journal, peak_memory_bytes
 from statebench.training.trainer import Diverged, StepResult, Trainer
 from statebench.weights import save_tensors
@@ -19,7 +20,17 @@ from statebench.weights import save_tensors
 
 def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
     """Train to the last step and write the weights. Only the writing process has a `journal`."""
-    world, progress, folder = trainer.world, trainer.progress, RunFolder(config.folder)
+    world, folder = trainer.world, RunFolder(config.folder)
+    with closing(CheckpointWriter(folder.checkpoints)) as checkpoints:
+        _take_steps(trainer, config, journal, checkpoints)
+        world.on_writer(checkpoints.wait)
+    world.on_writer(lambda: save_tensors(folder.weights_file, trainer.model.state_dict()))
+
+
+def _take_steps(
+    trainer: Trainer, config: RunConfig, journal: Journal | None, checkpoints: CheckpointWriter
+) -> None:
+    world, progress = trainer.world, trainer.progress
     logged = dataclasses.replace(progress)
 
     def due(every: int) -> bool:
@@ -37,13 +48,12 @@ def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
             world.on_writer(partial(journal.record, row) if journal else lambda: None)
             logged = dataclasses.replace(progress)
         if trainer.stopping or due(config.train.checkpoint_every):
-            world.on_writer(lambda: _checkpoint(trainer, folder))
+            world.on_writer(lambda: _checkpoint(trainer, checkpoints))
         if trainer.stopping:
+            world.on_writer(checkpoints.wait)
             world.raise_if_stopped()
         if journal:
             journal.tick()
-
-    world.on_writer(lambda: save_tensors(folder.weights_file, trainer.model.state_dict()))
 
 
 def validate(trainer: Trainer, config: RunConfig) -> dict[str, float]:
@@ -76,7 +86,7 @@ def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict
     }
 
 
-def _checkpoint(trainer: Trainer, folder: RunFolder) -> None:
+def _checkpoint(trainer: Trainer, checkpoints: CheckpointWriter) -> None:
     if not all(parameter.isfinite().all() for parameter in trainer.objective.parameters()):
         raise Diverged("model", trainer.progress.step)
-    save_checkpoint(folder.checkpoints, trainer.objective, trainer.optimizers, trainer.progress)
+    checkpoints.save(trainer.objective, trainer.optimizers, trainer.progress)

@@ -1,21 +1,25 @@
 """A run from start to end: check, claim the folder, resume, train, evaluate."""
 
 import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import torch
 
+from statebench import __version__
 from statebench.errors import UserError
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import evaluate_run
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import Result
-from statebench.files import locked, make_writable_folder
+from statebench.files import done_once, locked, make_writable_folder
 from statebench.kernel_check import check_kernels
 from statebench.models.backbone import Backbone
 from statebench.runs import RunFolder
 from statebench.settings import RunConfig, Target
-from statebench.tasks import TaskError
+from statebench.tasks import TaskError, make_example, training_batch
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.curriculum import Planner
 from statebench.training.journal import open_journal
@@ -73,7 +77,11 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         raise UserError(f"model.mixers: {error}") from None
     for warning in narrow_key_warnings(model, config.problem()):
         log.warning(warning)
-    check_kernels(model, world, bf16=config.train.bf16)
+    with ThreadPoolExecutor(max_workers=1) as thread:  # Numba compiles while Triton does
+        generator = thread.submit(_compile_generator, config)
+        tune_on = _largest_piece(config) if config.train.autotune else None
+        check_kernels(model, world, bf16=config.train.bf16, tune_on=tune_on)
+        generator.result()
     facts = _describe(model, config, world)
     wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))
 
@@ -86,6 +94,28 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         opened = open_journal(config, wandb_id, trainer.progress.step)
         world.on_writer(lambda: journals.append(stack.enter_context(opened)))
         fit(trainer, config, journals[0] if journals else None)
+
+
+def _compile_generator(config: RunConfig) -> None:
+    def draw() -> str:
+        length = config.train.lengths[0]
+        training_batch(config.problem(), seed=0, split="train", step=1, indices=[0], length=length)
+        make_example(config.problem(), seed=0, split="validation", index=0, length=length)
+        return ""
+
+    if shared := os.environ.get("NUMBA_CACHE_DIR"):
+        done_once(
+            Path(shared, f"statebench-{__version__}.done"), draw, "compiles the program generator"
+        )
+    draw()
+
+
+def _largest_piece(config: RunConfig) -> tuple[int, int]:
+    """Its programs and their tokens, at the longest length."""
+    train, problem = config.train, config.problem()
+    tokens = problem.tokens_per_program(train.lengths[-1])
+    programs = train.batch // (tokens if train.batch_unit == "tokens" else train.lengths[-1])
+    return max(1, min(programs, train.micro_batch_tokens // tokens)), tokens
 
 
 def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, object]:

@@ -14,6 +14,7 @@ from delta_rule_trials import TRIALS
 
 from statebench.models.delta_rule.parity import relative_error, trial_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.models.kernels.triton_parity import Case, case_errors
 
 
 class LoopIndex(int):
@@ -26,30 +27,51 @@ class LoopIndex(int):
 def interpret_triton():
     os.environ["TRITON_INTERPRET"] = "1"
     from triton.runtime.autotuner import Autotuner
+    from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
     # There is no GPU to time candidates on, so they all tie.
     Autotuner._bench = lambda *_, **__: [1.0, 1.0, 1.0]
-    import fla.ops.gated_delta_rule  # noqa: F401
+    # The interpreter turns a mask into integers when it broadcasts a single truth value.
+    load = InterpreterBuilder.create_masked_load
+    InterpreterBuilder.create_masked_load = lambda self, pointers, mask, *rest: load(
+        self, pointers, TensorHandle(mask.data.astype(bool), mask.dtype), *rest
+    )
+    import statebench.models.delta_rule.fla  # noqa: F401
 
     for name, module in list(sys.modules.items()):
-        if name.startswith("fla.ops"):
+        if name.startswith(("fla.ops", "fla.modules")):
             module.range = lambda *bounds: map(LoopIndex, range(*bounds))
 
 
-def layer_errors():
-    """The layer passes strided slices, and hands the state from one kernel to the other."""
+def layer_errors(prepare=lambda layer: layer, **sizes):
+    """A stream, in which the state passes between kernels and segments are shorter than taps."""
     torch.manual_seed(0)
-    layer = GatedDeltaNet(16, heads=2, key_width=16, value_width=32, beta_max=2, decay_init=None)
+    sizes = {"heads": 2, "key_width": 16, "value_width": 32} | sizes
+    layer = GatedDeltaNet(16, **sizes, beta_max=2, decay_init=None)
+    torch.nn.init.normal_(layer.norm_weight)
     x = torch.randn(2, 9, 16)
     results = {}
-    for backend in ("fla", "reference"):
+    for backend, forward in (("fla", prepare(layer)), ("reference", layer)):
         layer.backend = backend
         with torch.no_grad():
-            state = layer.absorb(x[:, :4])
-        y, _ = layer(x[:, 4:], state)
+            state = layer.absorb(x[:, 1:2], layer.absorb(x[:, :1]))
+        first, state = forward(x[:, 2:4], state)
+        y = torch.cat([first, forward(x[:, 4:], state)[0]], dim=1)
         results[backend] = (y, *torch.autograd.grad(y.square().sum(), [*layer.parameters()]))
     names = ("output", *dict(layer.named_parameters()))
     return dict(zip(names, map(relative_error, *results.values()), strict=True))
+
+
+def in_one_graph(layer):
+    return torch.compile(layer, fullgraph=True, backend="aot_eager")
+
+
+def check_the_operators_declared_shapes():
+    from statebench.models.delta_rule.fla_op import chunked_delta_rule
+
+    q, k, v = torch.randn(1, 70, 1, 16), torch.randn(1, 70, 1, 16) / 4, torch.randn(1, 70, 1, 32)
+    inputs = (q, k, v, -torch.rand(1, 70, 1), torch.rand(1, 70, 1), torch.randn(1, 1, 16, 32), 0.5)
+    torch.library.opcheck(chunked_delta_rule, inputs, test_utils="test_faketensor")
 
 
 def errors_against_the_library_layer():
@@ -71,6 +93,10 @@ if __name__ == "__main__":
         for name, trial in TRIALS.items()
     }
     errors["layer"] = layer_errors()
+    errors["compiled layer"] = layer_errors(in_one_graph, heads=1, key_width=20, value_width=9)
+    errors["one tap"] = layer_errors(heads=1, conv_size=1)
+    errors["start-up check"] = case_errors(Case(1, 16, 16, False, True, taps=4, channels=48), "cpu")
+    check_the_operators_declared_shapes()
     errors["library layer"] = errors_against_the_library_layer()
     errors["float16"] = trial_errors(
         "fla", replace(TRIALS["length 65"], batch=1, heads=1), dtype=torch.float16

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -5,10 +6,17 @@ from pathlib import Path
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
 
 
-def test_the_quick_mode_runs_every_section_on_the_cpu():
-    command = [sys.executable, SCRIPT, "--quick"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+def checklist(*arguments):
+    command = [sys.executable, SCRIPT, "--quick", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("## ") == 5
-    assert "| tiny | cpu |" in done.stdout
-    assert "exact, bf16" in done.stdout
+    return done.stdout
+
+
+def test_every_section_runs_on_the_cpu_and_only_once(tmp_path):
+    assert "| model=hybrid_neg train.lengths=[8] | cpu |" in checklist("speed", "--out", tmp_path)
+    assert "## speed" not in checklist("--out", tmp_path)
+    results = {path.stem: json.loads(path.read_text()) for path in tmp_path.iterdir()}
+    assert set(results) == {"parity", "main_job", "published", "speed", "precision", "small"}
+    assert all(result["status"] == "ok" and result["rows"] for result in results.values())
+    assert results["precision"]["rows"][0]["exact, fp32"] == 1

@@ -4,12 +4,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from statebench.cli import main
 from statebench.files import locked
 from statebench.runs import RunFolder
+from statebench.training import checkpoints
 from statebench.training.trainer import Trainer
 from tests.runs import losses, quick, snapshot, stop_during, train
 
@@ -111,6 +113,29 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, undisturbed, monkeypat
         assert main(arguments(tmp_path)) == 2
     assert "No space left on device" in capsys.readouterr().err
     assert snapshot(tmp_path / "checkpoints") == before
+    assert_ends_the_same(tmp_path, undisturbed)
+
+
+def test_training_goes_on_while_a_checkpoint_is_written(tmp_path, undisturbed, monkeypatch):
+    moved_on, step, save = threading.Event(), Trainer.step, checkpoints.save_tensors
+
+    def counted(self):
+        result = step(self)
+        if self.progress.step == 12:
+            moved_on.set()
+        return result
+
+    def slow(path, *content):
+        assert "10" not in path.name or moved_on.wait(60)
+        save(path, *content)
+
+    monkeypatch.setattr(Trainer, "step", counted)
+    monkeypatch.setattr(checkpoints, "save_tensors", slow)
+    stop_during(13, signal.SIGTERM, arguments(tmp_path))
+    # It holds step 10, although the weights had changed before it was written.
+    *_, tenth, last = sorted((tmp_path / "checkpoints").iterdir())
+    last.unlink()
+    assert tenth.name == "step-000000010.safetensors"
     assert_ends_the_same(tmp_path, undisturbed)
 
 

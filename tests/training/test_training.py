@@ -10,14 +10,12 @@ import torch
 import yaml
 
 import statebench
-from statebench import kernel_check
 from statebench.cli import main
 from statebench.evaluation.table import read_table
 from statebench.runs import RunFolder
 from statebench.training import loader
 from statebench.training.objective import Objective
 from statebench.weights import load_tensors
-from statebench.world import World
 from tests.runs import losses, quick, train
 
 LEARNING = [
@@ -135,23 +133,3 @@ def test_a_new_process_loads_the_same_model(trained):
     model, vocabulary, config = statebench.load_run(trained)
     assert model(torch.arange(12)[None])[0].tolist() == theirs
     assert (config.model.name, len(vocabulary)) == ("gdn_neg", len(theirs[0][0]))
-
-
-@pytest.mark.parametrize(
-    ("error", "backend"), [(1e-3, "fla"), (0.5, "chunked"), (math.nan, "chunked")]
-)
-def test_kernels_with_wrong_gradients_are_replaced(trained, monkeypatch, caplog, error, backend):
-    model, asked = statebench.load_run(trained).model, []
-    for mixer in model.mixers:
-        mixer.backend = "fla"
-        mixer.backend_name = lambda device: "fla"  # as on a GPU
-
-    def errors(name, device, **shape):
-        asked.append((name, shape["heads"], shape["key_width"]))
-        return {"output": 0.0, "k": error}
-
-    monkeypatch.setattr(kernel_check, "kernel_errors", errors)
-    kernel_check.check_kernels(model, World(), bf16=True)
-    assert asked == [("fla", mixer.heads, mixer.key_width)]
-    assert {mixer.backend for mixer in model.mixers} == {backend}
-    assert ("DISAGREE" in caplog.text) == (backend == "chunked")

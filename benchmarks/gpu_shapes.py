@@ -1,0 +1,27 @@
+"""The head shapes at which the Triton kernels are compiled and checked."""
+
+import torch
+
+from statebench.config import run_config
+from statebench.kernel_check import cases_for
+from statebench.models.kernels.triton_parity import Case
+from statebench.weights import build_model
+
+MODELS = (
+    "scale=tiny",
+    "scale=laptop task=paper",
+    "scale=small",
+    "scale=paper",
+    "model=deltaproduct",
+    "model=gdn_exact",
+)
+#: Heads, key width and value width. All but the first have values narrower than their keys.
+UNUSUAL_HEADS = ((2, 16, 32), (2, 48, 16), (3, 20, 9), (2, 32, 16), (2, 64, 32))
+
+
+def cases_of(overrides: str) -> list[Case]:
+    """What a run with `overrides` trains and evaluates with."""
+    config = run_config(overrides.split())
+    with torch.device("meta"):
+        model = build_model(config.model, config.problem().vocabulary)
+    return cases_for(model.mixers, bf16=config.train.bf16, gradients=True)
