@@ -37,7 +37,9 @@ def delta_rule(
     if not (torch.is_grad_enabled() and any(x.requires_grad for x in (q, k, v, g, beta, state))):
         # This kernel has no gradient, but it normalises and recurs in float32. The other rounds
         # the unit keys to 16 bits, and then a state can grow over many reflections.
-        return _call(fused_recurrent_gated_delta_rule, (q, k, v, g, beta, state), scale, normalize)
+        inputs = (q, k, v, g, beta, state)
+        output, state = _call(fused_recurrent_gated_delta_rule, inputs, scale, normalize)
+        return output, state
 
     width = v.shape[-1]
     if padding := padded_value_width(k.shape[-1], width) - width:  # columns do not interact
@@ -54,7 +56,7 @@ def delta_rule(
     return (output[..., :width], state[..., :width]) if padding else (output, state)
 
 
-@torch.compiler.disable
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _call(
     kernel: Callable[..., Any], inputs: tuple[Tensor, ...], scale: float, normalize: bool
 ) -> tuple[Tensor, Tensor]:

@@ -35,7 +35,8 @@ def _(
     q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, state: Tensor, scale: float
 ) -> list[Tensor]:
     solved = k.new_empty(*g.shape, CHUNK)
-    states = k.new_empty(len(k), (k.shape[1] + CHUNK - 1) // CHUNK, *state.shape[1:])  # [B,N,H,K,V]
+    batch, time = k.shape[:2]  # `len` would fix the graph to one batch size
+    states = k.new_empty(batch, (time + CHUNK - 1) // CHUNK, *state.shape[1:])  # [B, N, H, K, V]
     return [*map(torch.empty_like, (v, state, g)), solved, states, *map(torch.empty_like, (k, v))]
 
 

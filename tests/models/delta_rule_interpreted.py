@@ -12,9 +12,14 @@ from pathlib import Path
 import torch
 from delta_rule_trials import TRIALS
 
+from statebench.config import run_config
 from statebench.models.delta_rule.parity import relative_error, trial_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.models.kernels.triton_parity import Case, case_errors
+from statebench.tasks import training_batch
+from statebench.training.labels import label
+from statebench.training.objective import Objective
+from statebench.weights import build_model
 
 
 class LoopIndex(int):
@@ -74,6 +79,28 @@ def check_the_operators_declared_shapes():
     torch.library.opcheck(chunked_delta_rule, inputs, test_utils="test_faketensor")
 
 
+def check_that_a_step_at_the_published_scale_is_one_graph():
+    """A narrow hybrid, on pieces of three shapes. The first compiles once more, for its own."""
+    sizes = {"heads": 1, "key_width": 16, "value_width": 16}
+    config = run_config(
+        [
+            *("scale=paper", "model=hybrid_neg", "model.width=16", "model.layers=2"),
+            *(f"model.mixers.gdn.{name}={size}" for name, size in sizes.items()),
+            *("model.feed_forward=16", "+model.mixers.gdn.backend=fla"),
+        ]
+    )
+    problem, graphs = config.problem(), []
+    objective = Objective(build_model(config.model, problem.vocabulary), problem, config.train)
+    compiled = torch.compile(
+        objective, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph
+    )
+    for rows, length in ((2, 4), (3, 8), (4, 16)):
+        where = {"seed": 0, "split": "train", "step": 1, "indices": range(rows), "length": length}
+        piece = label(training_batch(problem, **where), "all")
+        compiled(piece, {term: torch.tensor(1.0) for term in piece.targets})
+    assert len(graphs) == 2
+
+
 def errors_against_the_library_layer():
     sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
     from fla_layer import fla_layer_of
@@ -97,6 +124,7 @@ if __name__ == "__main__":
     errors["one tap"] = layer_errors(heads=1, conv_size=1)
     errors["start-up check"] = case_errors(Case(1, 16, 16, False, True, taps=4, channels=48), "cpu")
     check_the_operators_declared_shapes()
+    check_that_a_step_at_the_published_scale_is_one_graph()
     errors["library layer"] = errors_against_the_library_layer()
     errors["float16"] = trial_errors(
         "fla", replace(TRIALS["length 65"], batch=1, heads=1), dtype=torch.float16

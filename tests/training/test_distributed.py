@@ -14,7 +14,7 @@ from statebench.weights import load_tensors
 from tests.runs import QUICK_EVAL, quick, start, train, wait_for
 
 TORCHRUN = [
-    *("-m", "torch.distributed.run", "--nproc-per-node=2"),
+    *("-m", "statebench.torchrun", "--nproc-per-node=2"),
     *("--rdzv-backend=c10d", "--rdzv-endpoint=localhost:0", "--local-addr=localhost"),
 ]
 # Five programs a step, so that shares are uneven, then one, so that a process has none.
