@@ -1,4 +1,4 @@
 # @package _global_
 defaults: [laptop_aperiodic, _self_]
 train:
-  steps: 2000
+  steps: 3000

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [laptop_hybrid_neg]
