@@ -56,6 +56,7 @@ train:
   validate_every: 500
   validation_samples: 32    # 0: no validation
   checkpoint_every: 500
+  check_mixers: true        # first run `statebench check`
   evaluate: true            # evaluate when training ends
   compile: false            # torch.compile
   fused: true               # fused AdamW

@@ -25,7 +25,9 @@ def build_mixer(config: ModelConfig, kind: str) -> Mixer:
     try:
         mixer_class = pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"model.mixers.{kind}.target: cannot import {target!r}: {error}") from None
+        raise ValueError(
+            f"model.mixers.{kind}.target: cannot import {target!r}: {error}"
+        ) from error
     if not (isinstance(mixer_class, type) and issubclass(mixer_class, Mixer)):
         raise ValueError(f"model.mixers.{kind}.target: {target} is not a subclass of Mixer")
     try:

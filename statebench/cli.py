@@ -6,8 +6,10 @@ import re
 import signal
 import sys
 import textwrap
+import traceback
 from collections.abc import Sequence
 from importlib import resources
+from pathlib import Path
 
 from statebench import __version__
 from statebench.allocator import keep_freed_memory
@@ -20,6 +22,8 @@ COMMANDS = {
     "train": "train a model, then evaluate it",
     "eval": "score trained runs or language models, and draw their curves",
     "plot": "redraw the figure of a results table",
+    "check": "test that a model's mixers can be scored rightly",
+    "accept": "declare an edit to the code of some runs harmless",
     "sweep": "train a grid of runs, here or on Slurm",
     "status": "show how far a sweep's runs are",
     "collect": "write a sweep's table and figures",
@@ -50,12 +54,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     keep_freed_memory()
     _log_to_terminal()
+    if "" not in sys.path:
+        sys.path.append("")  # a mixer in the current folder, as under `python -m`
     try:
         _run(command, rest)
     except BrokenPipeError:  # as in `statebench export | head`
         sys.stdout = None
         return 128 + signal.SIGPIPE
     except (UserError, TaskError, OSError) as error:
+        _show_users_frames(error)
         print(f"error: {error}", file=sys.stderr)
         return 2
     except (MemoryError, RuntimeError) as error:
@@ -83,7 +90,30 @@ def _run(command: str, arguments: list[str]) -> None:
     while "--config-dir" in arguments[:-1]:  # Hydra's spelling of config_dir=
         at = arguments.index("--config-dir")
         arguments[at : at + 2] = [f"config_dir={arguments[at + 1]}"]
+    _warn_of_repeats(arguments)
     importlib.import_module(f"statebench.commands.{command}").main(arguments)
+
+
+def _warn_of_repeats(arguments: list[str]) -> None:
+    latest = {argument.partition("=")[0].lstrip("+"): argument for argument in arguments}
+    for argument in arguments:
+        if "=" in argument and latest[argument.partition("=")[0].lstrip("+")] != argument:
+            key = argument.partition("=")[0]
+            logging.getLogger(__name__).warning("%s is given twice; only the last counts", key)
+
+
+def _show_users_frames(error: BaseException) -> None:
+    """An error that began in a user's code keeps its traceback."""
+    from statebench.sources import MODELS, is_library
+
+    while error.__cause__:
+        error = error.__cause__
+    ours = (Path(__file__).resolve().parent, MODELS)
+    for frame in traceback.extract_tb(error.__traceback__):
+        path = Path(frame.filename).resolve()
+        if path.is_file() and not (is_library(path) or any(map(path.is_relative_to, ours))):
+            traceback.print_exception(error)
+            return
 
 
 def _print_help(command: str, arguments: list[str]) -> None:

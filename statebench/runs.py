@@ -47,6 +47,10 @@ class RunFolder:
         return self.path / "config.yaml"
 
     @property
+    def provenance_file(self) -> Path:
+        return self.path / "provenance.json"
+
+    @property
     def metrics_file(self) -> Path:
         return self.path / "metrics.jsonl"
 
@@ -91,7 +95,7 @@ class RunFolder:
                     f"{self.path} holds a run with other settings ({', '.join(changed[:6])}); "
                     "choose another run_dir"
                 )
-        elif self.path.is_dir() and any(self.path.glob("[!.]*")):
+        elif self.path.is_dir() and set(self.path.glob("[!.]*")) - {self.provenance_file}:
             raise UserError(f"{self.path} is neither empty nor a run; choose another run_dir")
 
     def claim(self, config: RunConfig, vocabulary: Vocabulary, facts: Mapping[str, Any]) -> str:

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import math
 import types
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -64,7 +63,9 @@ def _convert(hint: Any, value: Any, key: str) -> Any:
 
 
 def _scalar(hint: type, value: Any, key: str) -> Any:
-    if type(value) in (int, float) and math.isfinite(value):
+    if hint is str and type(value) is float:  # 3.10 has already become 3.1
+        raise UserError(f"{key} must be text, so put it in quotes; it was read as {value!r}")
+    if type(value) in (int, float) and abs(value) < 1e308:
         if hint in (float, str) or (hint is int and value == int(value)):  # 1e4 is a whole number
             return hint(value)
     elif type(value) is hint and hint is not float:

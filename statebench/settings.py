@@ -105,6 +105,7 @@ class TrainConfig:
     gate_warmup: float = 0.0
     head_start: int = 0
     autotune: bool = False
+    check_mixers: bool = True
 
     def __post_init__(self) -> None:
         _require_each(self, "train.", "steps batch lr clip micro_batch_tokens", "positive")
@@ -139,7 +140,15 @@ class TrainConfig:
 
 #: Keys of `train` that change how a run is computed or watched, and not what it learns.
 OPERATIONAL = (
-    *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute", "autotune"),
+    *(
+        "micro_batch_tokens",
+        "compile",
+        "fused",
+        "prefetch",
+        "recompute",
+        "autotune",
+        "check_mixers",
+    ),
     *("log_every", "validate_every", "validation_samples", "checkpoint_every", "evaluate"),
 )
 

@@ -16,6 +16,7 @@ from statebench.errors import UserError
 from statebench.files import replacing
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
+from statebench.provenance import check_unchanged
 from statebench.runs import FORMAT_VERSION, RunFolder, check_format_version
 from statebench.settings import RunConfig
 from statebench.tasks import Vocabulary
@@ -57,6 +58,7 @@ def load_run(path: str | Path, device: str | torch.device = "cpu") -> Run:
     if not folder.is_trained:
         raise UserError(f"{folder.path} has not finished training: it has no model.safetensors")
     model = build_model(record.config.model, record.vocabulary)
+    check_unchanged(folder)
     try:
         model.load_state_dict(load_tensors(folder.weights_file)[0])
     except RuntimeError:

@@ -65,6 +65,19 @@ class World:
             raise Interrupted(signal_number)
 
 
+def is_one_of_several() -> bool:
+    """Whether torchrun started this process. WORLD_SIZE alone may be left from something else."""
+    size = os.environ.get("WORLD_SIZE", "1")
+    if "RANK" not in os.environ or size in ("", "1"):
+        return False
+    if not size.isdecimal() or not {"MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
+        raise UserError(
+            f"RANK and WORLD_SIZE={size} are set, but not as torchrun sets them; unset them to run "
+            "as one process"
+        )
+    return True
+
+
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -95,7 +108,7 @@ def join_world(device_name: str, threads: int | None) -> Iterator[World]:
             cuda = torch.backends.cuda
             stack.callback(cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled())
             cuda.enable_cudnn_sdp(False)
-        if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
+        if is_one_of_several() and not dist.is_initialized():
             # Shards of a long evaluation can finish far apart.
             backend = "nccl" if device.type == "cuda" else "gloo"
             dist.init_process_group(backend, timeout=timedelta(hours=2))

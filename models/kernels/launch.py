@@ -1,11 +1,13 @@
 """Compiles CPU kernels, and runs them on tensors with as many threads as PyTorch uses."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from statebench.jit import cached_jit
 from statebench.models.kernels.threads import in_parallel
 
 LANES = 16  # floats in one vector; the last axis of whatever a kernel loads is a multiple of it
@@ -34,9 +36,7 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., None]) -> None:
-        import numba
-
-        self._compiled = numba.njit(cache=True, nogil=True, **NUMBA_OPTIONS)(function)
+        self._compiled = cached_jit(function, Path(__file__).parent, **NUMBA_OPTIONS)
 
     def __call__(self, jobs: int, *arguments: Tensor | float) -> None:
         values = [x.detach().numpy() if isinstance(x, Tensor) else x for x in arguments]

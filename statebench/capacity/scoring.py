@@ -64,7 +64,7 @@ def score(probes: Sequence[Probe], replies: Sequence[Reply]) -> Scores:
 
 def _status(probe: Probe, reply: Reply, alignment: Alignment) -> str:
     if not reply.arrived:
-        return reply.ending
+        return "failed" if reply.ending == "refused" else reply.ending
     if len(alignment.written) == len(probe.text):
         return "finished"
     # Our own limit stopped a reply that might have gone on well. That is not the model's failure.

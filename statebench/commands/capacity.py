@@ -101,6 +101,7 @@ def _report_missing(replies: Sequence[Reply]) -> None:
         raise UserError(f"no request was answered: {replies[0].text}")
     for ending, what in (
         ("failed", "failed, and the same command asks them again"),
+        ("refused", "were refused, and count as failed"),
         ("too_long", "are too long for the model"),
     ):
         if causes := [reply.text for reply in replies if reply.ending == ending]:

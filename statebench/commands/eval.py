@@ -2,18 +2,27 @@
 
 import dataclasses
 import glob
-from contextlib import ExitStack
+import logging
+import shutil
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from statebench.config import TARGET_KEYS, compose, expand, key_of, only, target_for
 from statebench.errors import UserError
 from statebench.evaluation.cells import Cell, generated_cells
-from statebench.evaluation.evaluator import evaluate_run
+from statebench.evaluation.evaluator import evaluate_requests
 from statebench.evaluation.file_cells import file_cells
 from statebench.evaluation.lm_results import stored_lm_results
 from statebench.evaluation.precision import check_precision
-from statebench.evaluation.report import check_out_folder, where_to_look, write_report
+from statebench.evaluation.report import (
+    check_out_folder,
+    check_same_runs,
+    record_runs,
+    where_to_look,
+    write_report,
+)
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples
 from statebench.evaluation.table import rows_of
 from statebench.evaluation.terminal import format_rows
@@ -21,8 +30,10 @@ from statebench.files import locked, make_writable_folder
 from statebench.runs import RunFolder
 from statebench.schema import from_data
 from statebench.settings import EvalConfig, PlotConfig
-from statebench.weights import load_run
+from statebench.weights import Run, load_run
 from statebench.world import World, join_world
+
+log = logging.getLogger(__name__)
 
 LM_KEYS = ("lm", "run_dir", "dry_run")
 #: Where the figure of several runs goes when `out` is not given.
@@ -78,7 +89,8 @@ def main(arguments: list[str]) -> None:
 
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
-        jobs = [_plan(folder, each, arguments, stack) for folder in runs for each in commands]
+        runs = [_writable(folder, stack) if out else folder for folder in runs]
+        jobs = [_plan(folder, commands, arguments, stack) for folder in runs]
         results = [result for each in scored_lms for result in stored_lm_results(each, arguments)]
         if out:
             _check_out(out, command, folders)
@@ -90,6 +102,7 @@ def main(arguments: list[str]) -> None:
             print(format_rows(rows_of(largest_samples(results))), end="\n\n")
         if out:
             write_report(out, [*scored, *results], command.plot)
+            record_runs(out, [each.path for each in folders])
         print(where_to_look(out or folders[0].evaluation))
 
 
@@ -98,19 +111,41 @@ def _check_out(out: Path, command: EvalCommand, folders: list[RunFolder]) -> Non
         raise UserError(f"out={out} is a sweep, whose table `statebench collect` writes")
     replaceable = command.overwrite or command.out is None
     check_out_folder(out, None if replaceable else [each.path.resolve().name for each in folders])
+    if not replaceable:
+        check_same_runs(out, [each.path for each in folders])
+
+
+def _writable(folder: RunFolder, stack: ExitStack) -> RunFolder:
+    """A run that cannot be written to is scored in a copy, and `out` alone keeps the scores."""
+    folder.read()
+    with suppress(UserError):
+        make_writable_folder(folder.path)
+        make_writable_folder(folder.evaluation)
+        return folder
+    log.warning("%s is read-only, so its new scores are not stored there", folder.path)
+    copy = RunFolder(Path(stack.enter_context(TemporaryDirectory()), folder.path.resolve().name))
+    (copy.evaluation / "cells").mkdir(parents=True)
+    for file in (folder.config_file, folder.provenance_file, folder.weights_file):
+        (copy.path / file.name).symlink_to(file.resolve())
+    for cell in folder.evaluation.glob("cells/*.json"):
+        shutil.copyfile(cell, copy.evaluation / "cells" / cell.name)
+    return copy
 
 
 def find_runs(pattern: str | None) -> list[RunFolder]:
     """A folder; or patterns with commas between them, which also look inside a sweep."""
     if pattern is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a or 'run=runs/*'")
-    parts = [pattern] if Path(pattern).exists() else pattern.strip("[]").split(",")
+    parts = [pattern] if Path(pattern).exists() else _listed(pattern)
     found = []
     for part in (part.strip() for part in parts):
         if Path(part).exists() or not glob.has_magic(part):
             matches = [Path(part)]
         else:
-            matches = [Path(path) for path in sorted(glob.glob(part)) if Path(path).is_dir()]  # noqa: PTH207
+            # What exists is no pattern, even with brackets in its name.
+            root = next(parent for parent in Path(part).parents if parent.exists())
+            found_below = glob.glob(str(Path(part).relative_to(root)), root_dir=root)  # noqa: PTH207
+            matches = [root / name for name in sorted(found_below) if (root / name).is_dir()]
         if not matches:
             raise UserError(f"run={part} matches no folder")
         for path in matches:
@@ -120,8 +155,24 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
     return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
 
 
-def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: ExitStack) -> Job:
-    model, vocabulary, config = load_run(folder.path)
+def _listed(text: str) -> list[str]:
+    """Of `a,b` or `[a,b]`."""
+    return (text[1:-1] if text.startswith("[") and text.endswith("]") else text).split(",")
+
+
+def _plan(
+    folder: RunFolder, commands: list[EvalCommand], arguments: list[str], stack: ExitStack
+) -> list[Job]:
+    run = load_run(folder.path)
+    jobs = [_job(folder, run, command, arguments, stack) for command in commands]
+    make_writable_folder(folder.evaluation)
+    return jobs
+
+
+def _job(
+    folder: RunFolder, run: Run, command: EvalCommand, arguments: list[str], stack: ExitStack
+) -> Job:
+    model, vocabulary, config = run
     # These two belong to the run's scale.
     inherited = {
         name: getattr(config.eval, name)
@@ -140,15 +191,16 @@ def _plan(folder: RunFolder, command: EvalCommand, arguments: list[str], stack: 
     else:
         for overrides in expand(only(arguments, *TARGET_KEYS, "config_dir")):
             cells += generated_cells(config, vocabulary, target_for(config, overrides), settings)
-    make_writable_folder(folder.evaluation)
     return Job(folder, settings, cells)
 
 
-def _score(job: Job, plot: PlotConfig, world: World) -> list[Result]:
+def _score(jobs: list[Job], plot: PlotConfig, world: World) -> list[Result]:
+    """All the jobs of one run."""
+    folder, requests = jobs[0].folder, [(cell, job.settings) for job in jobs for cell in job.cells]
     with ExitStack() as stack:
-        world.on_writer(lambda: stack.enter_context(locked(job.folder.path)))
-        run = load_run(job.folder.path, world.device)
-        results = evaluate_run(job.folder, run, job.cells, job.settings, plot, world)
+        world.on_writer(lambda: stack.enter_context(locked(folder.path)))
+        run = load_run(folder.path, world.device)
+        results = evaluate_requests(folder, run, requests, plot, world)
     if world.is_writer:
-        print(format_rows(rows_of(results)), end="\n\n", flush=True)
+        print(format_rows(rows_of(largest_samples(results))), end="\n\n", flush=True)
     return results

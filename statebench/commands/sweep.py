@@ -5,10 +5,11 @@ import logging
 import shlex
 from pathlib import Path
 
-from statebench.config import compose, only, run_configs
+from statebench.config import compose, key_of, only, run_configs
 from statebench.errors import UserError
 from statebench.evaluation.report import check_out_folder
 from statebench.files import locked, make_writable_folder
+from statebench.model_checks import check_contracts
 from statebench.schema import from_data
 from statebench.settings import RunConfig
 from statebench.sweeps import local, sbatch
@@ -29,19 +30,17 @@ def main(arguments: list[str]) -> None:
         raise UserError("out is missing: name the sweep's folder, as in out=sweeps/a")
     folder = Path(config.out).absolute()
     runs = run_configs([argument for argument in arguments if argument not in ours])
-    for run in runs:
-        if run.run_dir:
-            raise UserError("run_dir has no place in a sweep, which keeps its runs under out")
-        check_run(run.inside(folder / "runs"))
-        if config.launcher == "local":
-            choose_device(run.device)
+    _check(runs, folder, config.launcher)
+    if config.launcher == "local" and (unused := only(ours, "slurm")):
+        log.warning("%s has no effect without launcher=slurm", key_of(unused[0]))
 
     if config.dry_run:
         _print_plan(*_plan(folder, runs), config)
         return
     if config.launcher == "slurm":
         sbatch.require_slurm()
-    check_out_folder(folder)
+    if not Sweep(folder).manifest_file.exists():  # a sweep's own table is made anew from its runs
+        check_out_folder(folder)
     with locked(folder):
         sweep, idle = _plan(folder, runs)
         make_writable_folder(sweep.logs)
@@ -56,6 +55,20 @@ def main(arguments: list[str]) -> None:
         collect(sweep)
 
 
+def _check(runs: list[RunConfig], folder: Path, launcher: str) -> None:
+    sweep = Sweep.read(folder) if Sweep(folder).manifest_file.exists() else Sweep(folder)
+    checked = []
+    for run in runs:
+        if run.run_dir:
+            raise UserError("run_dir has no place in a sweep, which keeps its runs under out")
+        check_run(dataclasses.replace(run, run_dir=str(folder / "runs" / sweep.name_of(run))))
+        # Elsewhere each task checks its mixers, on the device that it trains on.
+        on_this_cpu = launcher == "local" and choose_device(run.device).type == "cpu"
+        if on_this_cpu and run.train.check_mixers and run.model not in checked:
+            check_contracts(run.model, choose_device(run.device))
+            checked.append(run.model)
+
+
 def _plan(folder: Path, runs: list[RunConfig]) -> tuple[Sweep, list[int]]:
     """The sweep with these runs in it, and the positions of those among them to start."""
     sweep = Sweep(folder)
@@ -64,7 +77,7 @@ def _plan(folder: Path, runs: list[RunConfig]) -> tuple[Sweep, list[int]]:
     elif (folder / "results.csv").exists():
         raise UserError(f"out={folder} holds a results.csv that no sweep wrote; choose another")
     sweep = sweep.including(runs)
-    names, jobs = {run.name for run in runs}, sbatch.active_jobs(sweep)
+    names, jobs = set(map(sweep.name_of, runs)), sbatch.active_jobs(sweep)
     return sweep, [
         index
         for index, entry in enumerate(sweep.entries)

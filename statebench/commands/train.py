@@ -5,6 +5,7 @@ from pathlib import Path
 
 from statebench.config import run_configs
 from statebench.errors import UserError
+from statebench.provenance import placed
 from statebench.settings import RunConfig
 
 MULTIRUN_FLAGS = ("-m", "--multirun")
@@ -13,14 +14,20 @@ MULTIRUN_FLAGS = ("-m", "--multirun")
 def main(arguments: list[str]) -> None:
     overrides = [argument for argument in arguments if argument not in MULTIRUN_FLAGS]
     configs = run_configs(overrides)
-    if overrides != arguments:
-        configs = [each.inside(Path(each.run_dir)) if each.run_dir else each for each in configs]
-    elif len(configs) > 1:
+    several = overrides != arguments
+    if len(configs) > 1 and not several:
         raise UserError(
             f"these settings name {len(configs)} runs: add -m to train them in turn, or use "
             "`statebench sweep`. A list is written [a,b]"
         )
-    train(configs)
+    train([_in_its_folder(config, several) for config in configs])
+
+
+def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:
+    """With -m, `run_dir` holds the runs' folders. Otherwise it is the run's own."""
+    if config.run_dir and not several:
+        return config
+    return placed(config, Path(config.run_dir or "runs"))
 
 
 def train(configs: list[RunConfig]) -> None:

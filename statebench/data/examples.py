@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from statebench.data.published import CODE, FIRST_VALUES, as_code
+from statebench.data.published import CODE, FIRST_VALUES, as_code, without_remarks
 from statebench.data.records import read_records
 from statebench.data.row import Row, check_row
 from statebench.errors import UserError
@@ -15,6 +15,7 @@ from statebench.tasks.interpreter import ASSIGNMENTS, Line, parse, run
 from statebench.tasks.lines import LINE_NAMES, QUERY, Lines
 from statebench.tasks.programs import KIND, TARGET, TMP, depths, sensitivity
 from statebench.tasks.rendering import make_phrasebook, render
+from statebench.tasks.text import split_tokens
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class DataExample:
     level: str
     formatter: str
     filler_difficulty: str  # "none" without filler
+    row: Row | None = None
 
 
 def read_examples(
@@ -40,14 +42,17 @@ def read_examples(
             example = _example(index, row, format, vocabulary, task)
         except (UserError, TaskError) as error:
             raise UserError(f"{where}: {error}") from None
-        yield DataExample(example, row.level, row.formatter, row.filler_difficulty)
+        yield DataExample(example, row.level, row.formatter, row.filler_difficulty, row)
     if index < 0:
         raise UserError(f"{path} has no rows")
 
 
 def _example(index: int, row: Row, format: Format, vocabulary: Vocabulary, task: Task) -> Example:
-    prompt = _parse(row.program, row, format)
-    choices = [_parse(choice, row, format) for choice in row.choices]
+    try:
+        prompt = _parse(row.program, row, format)
+        choices = [_parse(choice, row, format) for choice in row.choices]
+    except (UserError, TaskError) as error:
+        raise UserError(f"{error}{_unknown_words(row, vocabulary)}") from None
     _check_choices(choices, row.correct_choice)
     _check_program(prompt, choices[row.correct_choice], row, format)
 
@@ -74,6 +79,14 @@ def _example(index: int, row: Row, format: Format, vocabulary: Vocabulary, task:
     )
 
 
+def _unknown_words(row: Row, vocabulary: Vocabulary) -> str:
+    words = dict.fromkeys(split_tokens(" ".join([row.program, *row.choices])))
+    known = set(vocabulary.tokens)
+    unknown = [repr(word[:40]) for word in words if word not in known and word.strip()]
+    listed = ", ".join(unknown[:12]) + ", ..." * (len(unknown) > 12)
+    return f". The model does not know the words {listed}" if unknown else ""
+
+
 def _parse(text: str, row: Row, format: Format) -> list[Line]:
     readable = [format.name, *(FIRST_VALUES if format.name == CODE else ())]
     if row.formatter not in readable:
@@ -82,6 +95,7 @@ def _parse(text: str, row: Row, format: Format) -> list[Line]:
             f"reads only {', '.join(readable)}"
         )
     if row.formatter != format.name:
+        text = text if row.filler_share else without_remarks(text)
         text = as_code(text, row.formatter, format, row.values)
     # A template may end in a line break, which the end of a text often lacks.
     return parse(text.strip() + "\n", format, row.values)

@@ -31,6 +31,11 @@ def as_code(text: str, formatter: str, code: Format, values: int) -> str:
     return _VALUE.sub(lambda value: _shift_down(int(value[0]), formatter, values), text)
 
 
+def without_remarks(text: str) -> str:
+    """A comment on a statement's own line is no line of filler."""
+    return re.sub(r"(?<=;)[ \t]*//[^\n]*", "", text)
+
+
 def _filler_line(comment: str, code: Format) -> str:
     if look_alike := _ASSIGNMENT.search(comment):
         return code.template("hard").format(statement=look_alike[0])

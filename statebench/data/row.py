@@ -1,11 +1,15 @@
 """The fields of a row that scoring needs, checked."""
 
+import hashlib
+import re
 import reprlib
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from statebench.errors import UserError
+from statebench.schema import digest
 from statebench.tasks.task import MAX_VALUES, OPTION_COUNT
 
 FORMAT_VERSION = 1
@@ -17,6 +21,9 @@ PUBLISHED_LEVELS = {
     "general": "periodic",
 }
 _OUR_LEVELS = {published: ours for ours, published in PUBLISHED_LEVELS.items()}
+
+#: The rows of one cell share a level, a formatter, a length, and a share and kind of filler.
+Group = tuple[str, str, int, float, str]
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,24 @@ class Row:
     length: int
     filler_share: float
     filler_difficulty: str
+
+    @property
+    def group(self) -> Group:
+        return self.level, self.formatter, self.length, self.filler_share, self.filler_difficulty
+
+
+class FileContent:
+    """One name for a file's rows, whoever reads them and however the file was saved."""
+
+    def __init__(self) -> None:
+        self.hashes: dict[Group, list[str]] = defaultdict(list)
+
+    def add(self, row: Row) -> None:
+        content = (f"{row.instruction}\n\n{row.program}", row.choices, row.correct_choice)
+        self.hashes[row.group].append(hashlib.sha256(repr(content).encode()).hexdigest())
+
+    def label(self) -> str:
+        return f"data={digest(sorted(self.hashes.items()))}"
 
 
 def check_row(record: Mapping[str, Any]) -> Row:
@@ -66,10 +91,19 @@ def check_row(record: Mapping[str, Any]) -> Row:
         formatter=_text(record, "formatter"),
         variables=_whole(record, "num_variables", 1),
         values=_whole(record, "num_values", 2, MAX_VALUES),
-        length=_whole(record, "num_extra_assignments", 1),
+        length=_length(record),
         filler_share=float(share),
         filler_difficulty=_text(record, "filler_distraction") if names_filler else NO_FILLER,
     )
+
+
+def _length(record: Mapping[str, Any]) -> int:
+    """Older rows give only the number of all assignments, the opening ones too."""
+    if record.get("num_extra_assignments") is not None or record.get("num_assignments") is None:
+        return _whole(record, "num_extra_assignments", 1)
+    has_scratch = re.search(r"\bTMP\b", _text(record, "prefix").partition("\n\n")[2]) is not None
+    opening = _whole(record, "num_variables", 1) + has_scratch
+    return _whole(record, "num_assignments", opening + 1) - opening
 
 
 def _field(record: Mapping[str, Any], key: str) -> Any:

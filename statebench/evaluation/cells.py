@@ -30,6 +30,9 @@ class Cell:
     source: dict[str, Any]
     #: What generated them, if anything did.
     generator: Generator | None = None
+    #: The file that they come from, if any, and the variant that earlier releases gave them.
+    origin: str | None = None
+    former_variant: tuple[str, ...] | None = None
 
 
 def generated_cells(
@@ -61,7 +64,9 @@ def target_cells(
             except TaskError as error:
                 raise UserError(f"eval.lengths: {error}") from None
             source = {"task": problem.task, "format": target.format}
-            source = to_data(source | {"seed": settings.seed, "split": settings.split})
+            # Without defaults, so that a new field leaves stored cells their keys.
+            stream = {"seed": settings.seed, "split": settings.split}
+            source = to_data(source | stream, defaults=False)
             cells.append(
                 Cell(
                     level=target.level,

@@ -50,5 +50,6 @@ def tests_the_published_task(row: Row) -> bool:
 
 
 def cap_of(row: Row) -> int:
-    raised = re.search(r"train\.length_cap=(\d+)", row.variant)
-    return int(raised[1]) if raised else LENGTH_CAP
+    """The longest length that the run trained on."""
+    longest = re.search(r"train\.lengths=\[(?:\d+,)*(\d+)\]", row.variant)
+    return int(longest[1]) if longest else LENGTH_CAP

@@ -1,12 +1,15 @@
 """Scoring a run on cells: reuse what is stored, list what costs too much, save as we go."""
 
+import dataclasses
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from tqdm import tqdm
 
+from statebench.errors import UserError
 from statebench.evaluation.cells import Cell
 from statebench.evaluation.metrics import Prediction
 from statebench.evaluation.precision import state_precision
@@ -15,8 +18,8 @@ from statebench.evaluation.scorer import predict_shared
 from statebench.evaluation.store import Result, Store
 from statebench.kernel_check import check_kernels
 from statebench.models.backbone import Backbone
+from statebench.provenance import recipe_of, settings_recipe
 from statebench.runs import RunFolder
-from statebench.schema import digest
 from statebench.settings import EvalConfig, PlotConfig, RunConfig
 from statebench.weights import DamagedFile, Run, checksum, load_tensors
 from statebench.world import World
@@ -33,20 +36,53 @@ def evaluate_run(
     world: World,
 ) -> list[Result]:
     """One result a cell. The caller holds the folder's lock."""
+    return evaluate_requests(folder, run, [(cell, settings) for cell in cells], plot, world)
+
+
+def evaluate_requests(
+    folder: RunFolder,
+    run: Run,
+    requests: Sequence[tuple[Cell, EvalConfig]],
+    plot: PlotConfig,
+    world: World,
+) -> list[Result]:
+    """The same with each cell's own settings. The table is written once, also after a failure."""
     check_kernels(run.model, world, bf16=False, gradients=False)
-    store = Store(folder, checksum(run.model.state_dict()))
-    results = []
-    for cell in tqdm(cells, "evaluating", leave=False, disable=None if world.is_writer else True):
-        key = _settings_of(cell, settings)
-        result = stored = world.on_writer(partial(store.get, key))
-        if result is None or result.status != "ok":
-            result = _score(store.run_name, run, cell, settings, world)
-        if result != stored:
-            world.on_writer(partial(store.put, key, result))
-            world.on_writer(lambda: write_tables(folder.evaluation, store.all()))
-        results.append(result)
+    store = Store(folder, checksum(run.model.state_dict()), recipe_of(folder, run.config))
+    keys, results = [], []
+    hidden = None if world.is_writer else True
+    try:
+        for cell, settings in tqdm(requests, "evaluating", leave=False, disable=hidden):
+            keys.append(key := _settings_of(cell, settings))
+            result = stored = world.on_writer(partial(_stored, store, cell, key))
+            if result is None or result.status != "ok":
+                result = _score(store.run_name, run, cell, settings, world)
+                result = dataclasses.replace(result, recipe=store.recipe or result.recipe)
+            if result != stored:
+                world.on_writer(partial(store.put, key, result, cell.origin))
+            results.append(result)
+    except BaseException:
+        if world.is_writer and results:
+            with suppress(UserError, OSError):  # the first failure is the one to report
+                store.keep_current(keys)
+                write_tables(folder.evaluation, store.all())
+        raise
+    world.on_writer(partial(store.keep_current, keys))
     world.on_writer(lambda: write_report(folder.evaluation, store.all(), plot))
     return results
+
+
+def _stored(store: Store, cell: Cell, key: dict[str, object]) -> Result | None:
+    """A file's cell that is stored under its former name takes the present one."""
+    former = key | {"variant": cell.former_variant}
+    if cell.former_variant and not store.get(key) and (found := store.get(former)):
+        with suppress(FileNotFoundError):
+            store.set_aside(former)
+        # The former name did not tell which rows were in which cell.
+        rows = [example.index for example in cell.examples(range(cell.samples))]
+        if [each.index for each in found.predictions] == rows:
+            store.put(key, dataclasses.replace(found, variant=" ".join(cell.variant)), cell.origin)
+    return store.get(key)
 
 
 def stored_results(
@@ -57,10 +93,10 @@ def stored_results(
         weights = checksum(load_tensors(folder.weights_file)[0])
     except (FileNotFoundError, DamagedFile):
         weights = ""
-    store = Store(folder, weights)
+    store = Store(folder, weights, recipe := recipe_of(folder, config))
     return [
         store.get(_settings_of(cell, config.eval))
-        or _result(store.run_name, config, cell, missing_status)
+        or dataclasses.replace(_result(store.run_name, config, cell, missing_status), recipe=recipe)
         for cell in cells
     ]
 
@@ -121,7 +157,7 @@ def _result(
         format=cell.format,
         length=cell.length,
         filler_share=cell.filler_share,
-        recipe=digest(config.identity(defaults=False) | {"seed": None}),
+        recipe=settings_recipe(config),
         generator=cell.generator,
         status=status,
         predictions=tuple(predictions),

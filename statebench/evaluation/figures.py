@@ -78,10 +78,14 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         if plot.floor and generator and row.length not in ours.floor:
             ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
 
+    # Each run is judged at the longest length that it was both trained and tested on.
+    judged = {}
+    for row in sorted(pooled, key=lambda row: row.length):
+        if row.metric == "exact" and row.length <= cap_of(row) and tests_what_was_trained(row):
+            judged[panel_of(row), series_of(row), row.run, row.seed] = row.value or 0.0
     at_cap = defaultdict(list)
-    for row in pooled:
-        if row.metric == "exact" and row.length == cap_of(row) and tests_what_was_trained(row):
-            at_cap[panel_of(row), series_of(row)].append(row.value or 0.0)
+    for (panel, series, *_), exact in judged.items():
+        at_cap[panel, series].append(exact)
     for (panel, series), seeds in at_cap.items():
         if max(seeds) < LEARNED:
             guides[panel].unlearned.add(series)

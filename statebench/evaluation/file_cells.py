@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from statebench.data import read_examples
+from statebench.data.row import FileContent
 from statebench.evaluation.cells import Cell, filler_variant, precision_variant, target_variant
 from statebench.schema import digest
 from statebench.settings import EvalConfig, RunConfig
@@ -24,7 +25,7 @@ class _Group:
     #: Where its examples start in the spool.
     offsets: list[int] = field(default_factory=list)
     tokens: int = 0
-    #: Of the rows as the model reads them, so it is the same however the file was saved.
+    #: Of the rows as the model reads them. Earlier releases named the file by it.
     hasher: Any = field(default_factory=hashlib.sha256)
 
 
@@ -40,7 +41,10 @@ def file_cells(
     with tempfile.TemporaryFile() as spool:
         groups: dict[tuple[str, str, float, tuple[str, ...], int], _Group] = {}
         rows = read_examples(path, format=config.format, vocabulary=vocabulary, task=config.task)
+        content = FileContent()
         for number, row in enumerate(rows):
+            assert row.row
+            content.add(row.row)
             example = dataclasses.replace(row.example, index=number)
             filler = filler_variant(example.filler_share, row.filler_difficulty)
             key = (row.level, row.formatter, example.filler_share, filler, example.length)
@@ -59,8 +63,8 @@ def file_cells(
 
             return examples
 
-        content = digest(sorted(group.hasher.hexdigest() for group in groups.values()))
-        variant = (*target_variant(config, None), f"data={content}", *precision_variant(settings))
+        former = f"data={digest(sorted(group.hasher.hexdigest() for group in groups.values()))}"
+        trained, precision = target_variant(config, None), precision_variant(settings)
         yield [
             Cell(
                 level=level,
@@ -68,11 +72,13 @@ def file_cells(
                 format=formatter,
                 length=length,
                 filler_share=share,
-                variant=(*variant, *filler),
+                variant=(*trained, content.label(), *precision, *filler),
                 samples=len(group.offsets),
                 tokens=group.tokens // len(group.offsets),
                 examples=reader(group.offsets),
                 source={"formatter": formatter},
+                origin=str(path.resolve()),
+                former_variant=(*trained, former, *precision, *filler),
             )
             for (level, formatter, share, filler, length), group in sorted(groups.items())
         ]

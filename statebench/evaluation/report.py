@@ -7,13 +7,21 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from statebench.errors import UserError
-from statebench.evaluation.store import FORMAT_VERSION, Result, largest_samples
+from statebench.evaluation.store import (
+    FORMAT_VERSION,
+    LM_RECORD,
+    Result,
+    largest_samples,
+    read_lm_record,
+)
 from statebench.evaluation.table import read_table, rows_of, write_table
 from statebench.files import make_writable_folder, write_atomically
-from statebench.schema import to_data
+from statebench.runs import RunFolder
+from statebench.schema import digest, to_data
 from statebench.settings import PlotConfig
 
 TABLE = "results.csv"
+RUNS = "runs.json"
 PREDICTIONS = "predictions.jsonl"
 MAIN_FIGURE = "accuracy_vs_length.png"
 FORMAT_FIGURE = "level_by_format.png"
@@ -37,6 +45,37 @@ def check_out_folder(folder: Path, runs: Collection[str] | None = None) -> None:
             f"out={folder} holds the results of other runs, such as {lost[0]}; choose another "
             "folder or set overwrite=true"
         )
+
+
+def record_runs(folder: Path, runs: Sequence[Path]) -> None:
+    """A table names a run by its folder's last name alone, which other runs may have too."""
+    write_atomically(folder / RUNS, json.dumps(sorted(map(_fingerprint, runs)), indent=1) + "\n")
+
+
+def check_same_runs(folder: Path, runs: Sequence[Path]) -> None:
+    """Refuse to replace a table of runs that only share their names with `runs`."""
+    if not (folder / TABLE).exists():
+        return
+    try:
+        lost = set(json.loads((folder / RUNS).read_bytes())) - set(map(_fingerprint, runs))
+    except (OSError, ValueError, TypeError):  # an older table: go by what its rows say
+        configs = [RunFolder(run).read().config for run in runs if not (run / LM_RECORD).exists()]
+        ours = {(c.model.name, c.level, c.supervision, c.seed) for c in configs}
+        rows = (row for row in read_table(folder / TABLE) if not row.is_pretrained)
+        lost = {r.run for r in rows if (r.model, r.train_level, r.supervision, r.seed) not in ours}
+    if lost:
+        raise UserError(
+            f"out={folder} holds the results of other runs, such as another "
+            f"{min(lost).split('/')[0]}; choose another folder or set overwrite=true"
+        )
+
+
+def _fingerprint(run: Path) -> str:
+    """It survives moving the folder."""
+    if RunFolder(run).config_file.exists():
+        return f"{run.resolve().name}/{RunFolder(run).read().wandb_id}"
+    is_scored = (run / LM_RECORD).exists()
+    return f"{run.resolve().name}/{digest(read_lm_record(RunFolder(run))[0]) if is_scored else ''}"
 
 
 def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
@@ -67,8 +106,8 @@ def write_tables(folder: Path, results: Sequence[Result]) -> None:
 
 
 def _tell_recipes_apart(results: Sequence[Result]) -> list[Result]:
-    """`variant` is relative to the defaults of its day. If a config file changed between two
-    runs, they can share a variant and still be no repeats; their variants then gain a hash."""
+    """`variant` is relative to the defaults of its day, and says nothing of code. So two runs can
+    share a variant and still be no repeats; their variants then gain a hash."""
 
     def label(result: Result) -> tuple[str, ...]:
         trained = (result.model, result.train_level, result.supervision, result.variant)

@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import logging
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ PRETRAINED = "pretrained"
 #: The file that marks such a model's folder, and says which model it is.
 LM_RECORD = "lm.json"
 LM_FORMAT_VERSION = 1
+SET_ASIDE = ".outdated"
 
 
 @dataclass(frozen=True)
@@ -68,17 +71,21 @@ def largest_samples(results: Iterable[Result]) -> list[Result]:
 
 
 class Store:
-    """Results of the weights with this checksum, filed under a hash of their settings."""
+    """Results of the weights with this checksum, filed under a hash of their settings.
 
-    def __init__(self, folder: RunFolder, weights: str) -> None:
-        self.folder, self.weights = folder.evaluation / "cells", weights
+    A cell whose task, format or file has been edited is set aside, and comes back with them.
+    """
+
+    def __init__(self, folder: RunFolder, weights: str, recipe: str | None = None) -> None:
+        self.folder, self.weights, self.recipe = folder.evaluation / "cells", weights, recipe
         self.run_name = folder.path.resolve().name
 
     def get(self, settings: dict[str, Any]) -> Result | None:
         path = self._path(settings)
-        return self._read(path) if path.exists() else None
+        found = next(filter(Path.exists, (path, path.with_suffix(SET_ASIDE))), None)
+        return self._read(found) if found else None
 
-    def put(self, settings: dict[str, Any], result: Result) -> None:
+    def put(self, settings: dict[str, Any], result: Result, origin: str | None = None) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         content = {
             "format_version": FORMAT_VERSION,
@@ -86,8 +93,28 @@ class Store:
             "settings": settings,
             "result": to_data(dataclasses.replace(result, predictions=()))
             | {"predictions": to_data(result.predictions, defaults=False)},
+            **({"origin": origin} if origin else {}),
         }
         write_atomically(self._path(settings), json.dumps(content))
+
+    def set_aside(self, settings: dict[str, Any]) -> None:
+        self._path(settings).replace(self._path(settings).with_suffix(SET_ASIDE))
+
+    def keep_current(self, asked: Iterable[dict[str, Any]]) -> None:
+        """Set aside each cell that has the name of one in `asked`, but other programs."""
+        paths = {self._path(settings) for settings in asked}
+        for path in paths:
+            if not path.exists() and path.with_suffix(SET_ASIDE).exists():
+                path.with_suffix(SET_ASIDE).replace(path)
+        named = {}
+        for path in self.folder.glob("*.json"):
+            with suppress(ValueError, KeyError, TypeError):  # `_read` reports damage
+                named[path] = _names_and_programs(json.loads(path.read_bytes()))
+        current = {pair for path in paths & named.keys() for pair in named[path]}
+        names = {name for name, _ in current}
+        for path, pairs in named.items():
+            if any(name in names for name, _ in pairs - current):
+                path.replace(path.with_suffix(SET_ASIDE))
 
     def all(self) -> list[Result]:
         found = map(self._read, sorted(self.folder.glob("*.json")))
@@ -111,8 +138,23 @@ class Store:
             path.rename(path.with_suffix(".damaged"))
             return None
         return dataclasses.replace(
-            result, run=self.run_name, generator=generator, predictions=predictions
+            result,
+            run=self.run_name,
+            recipe=self.recipe or result.recipe,
+            generator=generator,
+            predictions=predictions,
         )
+
+
+def _names_and_programs(cell: dict[str, Any]) -> set[tuple[str, str]]:
+    """Each name that a stored cell's programs go by, with what that name stood for then."""
+    result, settings = cell["result"], cell["settings"]
+    name = digest([result[key] for key in ("variant", "level", "task", "format")])
+    sizes = ("length", "samples", "segment_tokens")
+    names = {(name, digest({key: item for key, item in settings.items() if key not in sizes}))}
+    if origin := cell.get("origin"):
+        names.add((origin, " ".join(re.findall(r"data=\w+", result["variant"]))))
+    return names
 
 
 def read_lm_record(folder: RunFolder) -> tuple[Any, int]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from statebench.lm.phrases import Phrase, to_phrase
+from statebench.lm.wording import Wording
 from statebench.tasks import Format
 from statebench.tasks.programs import STATEMENTS
 
@@ -29,12 +30,18 @@ _NAME_CELL = re.compile(r"[lw]{0,3}Nl*")
 _VALUE_CELL = re.compile(rf"(?:{_SUM}=){{0,8}}l*(V)l*(?:\(.*\))?")
 
 
-def read_answer(reply: str, registers: Sequence[str], format: Format) -> tuple[str | None, ...]:
+def read_answer(
+    reply: str, registers: Sequence[str], format: Format | Wording
+) -> tuple[str | None, ...]:
     """The value that `reply` last gives each register, or None where it gives none."""
     answer = re.split(r"</think(?:ing)?>", reply)[-1]
-    phrase = to_phrase(_without_program(answer, registers, format), registers, format)
+    if isinstance(format, Format):
+        answer = _without_program(answer, registers, format)
+    phrase = to_phrase(answer, registers, format)
     claims = sorted([*_in_sentences(phrase), *_in_tables(phrase)], key=lambda claim: claim[0])
     said = {name: value for _, name, value in claims}
+    if isinstance(format, Wording):  # it also reads names of several words, and unlisted values
+        said |= {name: value for name in registers if (value := format.read(answer, name))}
     return tuple(said.get(register) for register in registers)
 
 

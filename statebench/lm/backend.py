@@ -17,9 +17,9 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    #: `cut_off` by the token limit; `failed` to arrive; or the prompt was `too_long` for the model.
-    ending: Literal["complete", "cut_off", "failed", "too_long"]
-    #: What the model wrote or, after `failed` and `too_long`, the cause.
+    #: `cut_off` by the token limit; `failed` to arrive; or the prompt was `too_long` or `refused`.
+    ending: Literal["complete", "cut_off", "failed", "too_long", "refused"]
+    #: What the model wrote or, if that did not arrive, the cause.
     text: str
     #: As the back end counted them; 0 if it did not say.
     prompt_tokens: int = 0

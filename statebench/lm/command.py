@@ -1,6 +1,5 @@
 """The part of `statebench eval` that `lm=` asks for."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from statebench.lm.questions import QuestionSet, file_sets, generated_sets
 from statebench.lm.settings import lm_config
 from statebench.schema import from_data, require
 from statebench.settings import EvalConfig, PlotConfig
+from statebench.world import is_one_of_several
 
 FOR_RUNS_ONLY = ("eval.attention_budget", "eval.segment_tokens", "eval.precision")
 
@@ -44,7 +44,7 @@ class LMJob:
 
 def plan(arguments: list[str]) -> LMJob:
     """Check everything that can be checked without weights or requests."""
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if is_one_of_several():
         raise UserError("lm= runs in one process; start it without torchrun")
     swept = only(arguments, *TARGET_KEYS, "eval")
     data = compose("eval_lm", [each for each in arguments if each not in swept])

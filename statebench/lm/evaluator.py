@@ -15,7 +15,7 @@ from statebench.evaluation.report import write_report, write_tables
 from statebench.evaluation.store import LM_FORMAT_VERSION, LM_RECORD, Result, Store, read_lm_record
 from statebench.files import locked, make_writable_folder, write_atomically
 from statebench.lm.backend import Backend, Request
-from statebench.lm.questions import QuestionSet
+from statebench.lm.questions import UNREADABLE, QuestionSet
 from statebench.lm.replies import Bill, Replies
 from statebench.lm.scoring import SCORING_VERSION, VALUE_TOKENS, judge, most_tokens, predict
 from statebench.lm.settings import HFConfig, LMConfig
@@ -24,7 +24,7 @@ from statebench.schema import differences, digest, to_data
 from statebench.settings import PlotConfig
 
 #: The settings that a results table names, where they are not the defaults.
-NAMED = ("revision", "dtype", "max_tokens", "past_context", "temperature", "extra")
+NAMED = ("revision", "dtype", "max_tokens", "past_context", "temperature", "extra", "limit_field")
 
 
 class Evaluator:
@@ -60,11 +60,14 @@ class Evaluator:
             versions = {"format_version": LM_FORMAT_VERSION, "scoring_version": SCORING_VERSION}
             record = versions | {"identity": self.identity}
             write_atomically(self.folder.path / LM_RECORD, json.dumps(record, indent=2))
-            results = []
-            for each in tqdm(sets, "evaluating", leave=False, disable=None):
-                results.append(self._stored(each) or self._score(each))
-                write_tables(self.folder.evaluation, self.store.all())
-            write_report(self.folder.evaluation, self.store.all(), plot)
+            try:
+                asked = tqdm(sets, "evaluating", leave=False, disable=None)
+                results = [self._stored(each) or self._score(each) for each in asked]
+            finally:
+                self.store.keep_current(map(self._settings, sets))
+                if stored := self.store.all():
+                    write_tables(self.folder.evaluation, stored)
+            write_report(self.folder.evaluation, stored, plot)
         answers = [prediction for result in results for prediction in result.predictions]
         if answers and all(each.outcome == "failed" for each in answers):
             raise UserError(f"every request failed, the first with: {answers[0].reply}")
@@ -87,7 +90,7 @@ class Evaluator:
         result = self._labelled(questions.result)
         if result.status == "ok":
             result = (self._run if self.local else self._ask)(result, questions)
-        self.store.put(self._settings(questions), result)
+        self.store.put(self._settings(questions), result, questions.origin)
         return result
 
     def _run(self, result: Result, questions: QuestionSet) -> Result:
@@ -98,6 +101,9 @@ class Evaluator:
         return dataclasses.replace(result, predictions=tuple(predict(self.local, q) for q in asked))
 
     def _ask(self, result: Result, questions: QuestionSet) -> Result:
+        if any(question.format is None for question in questions.questions()):
+            cause = UNREADABLE.format(result.format)
+            return dataclasses.replace(result, status=f"not run: {cause}; lm=hf scores `choice`")
         replies = self.replies.ask(self._requests(questions), questions.samples)
         if refused := [reply.text for reply in replies if reply.ending == "too_long"]:
             status = (
@@ -105,15 +111,16 @@ class Evaluator:
                 f"beyond the model's context: {refused[0]}"
             )
             return dataclasses.replace(result, status=status)
+        if refused := [reply.text for reply in replies if reply.ending == "refused"]:
+            status = f"not run: the endpoint refused {len(refused)} prompts: {refused[0]}"
+            return dataclasses.replace(result, status=status)
         pairs = zip(questions.questions(), replies, strict=True)
         return dataclasses.replace(result, predictions=tuple(judge(*pair) for pair in pairs))
 
     def _requests(self, questions: QuestionSet) -> Iterator[Request]:
         for question in questions.questions():
-            if question.format is None:
-                unknown = questions.result.format
-                raise UserError(f"answers in the format {unknown} cannot be read; it needs lm=hf")
-            yield Request(question.chat_prompt(), self.config.max_tokens)
+            if question.format is not None:
+                yield Request(question.chat_prompt(), self.config.max_tokens)
 
     def _labelled(self, result: Result) -> Result:
         return dataclasses.replace(
@@ -128,6 +135,8 @@ class Evaluator:
         result = self._labelled(questions.result)
         named = ("level", "format", "length", "variant")
         settings = {key: getattr(result, key) for key in named}
+        if self.local and self.local.chat and self.local.reasoning_ends:
+            settings["reasoning"] = "left out"  # earlier releases read it as the answer
         return settings | {"samples": questions.samples, "source": questions.source}
 
 

@@ -20,7 +20,13 @@ FAILURES_IN_A_ROW = 16
 #: These statuses say that the key, the address or the model's name is wrong.
 HOPELESS = (401, 403, 404)
 
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window|limit)|too (long|large|many tokens)|token limit"
+    r"|max(imum)?[ _](\w+[ _])?(len|length)\b|exceeds?\b.*\b(tokens|context|length)",
+    re.IGNORECASE,
+)
+#: No tokenizer has fewer tokens than this for each word. A shortfall of few words is no evidence.
+LEAST_TOKENS_A_WORD, LEAST_SHORTFALL = 0.6, 256
 # Roughly how byte-pair tokenizers split: a space joins a word, but not a number.
 _TOKEN = re.compile(r" (?=\d)|\d{1,3}|[^\W\d]+|[^\w\s]+|\n+")
 
@@ -30,7 +36,9 @@ class HostedModel:
 
     def __init__(self, config: OpenAIConfig) -> None:
         self.config = config
-        self._failures = 0
+        self._failures, self._has_answered = 0, False
+        #: Stored with each reply. It is no part of the identity, which names existing folders.
+        self.asked_with = {"limit_field": config.limit_field}
 
     def identity(self) -> dict[str, Any]:
         config = self.config
@@ -44,6 +52,16 @@ class HostedModel:
 
     def count_tokens(self, prompt: str) -> int:
         return len(_TOKEN.findall(prompt))
+
+    def truncation(self, request: Request, reply: Reply) -> str | None:
+        """The evidence, if the endpoint read only a part of the prompt."""
+        words, read = len(request.prompt.split()), reply.prompt_tokens
+        if 0 < read < min(LEAST_TOKENS_A_WORD * words, words - LEAST_SHORTFALL):
+            return (
+                f"the endpoint truncated the prompt: it read {read} tokens of {words} words; "
+                "raise its context window"
+            )
+        return None
 
     def prepare(self) -> None:
         self._key()
@@ -83,14 +101,18 @@ class HostedModel:
                 messages=[{"role": "user", "content": request.prompt}],
                 extra_body={**fields, config.limit_field: request.max_tokens, **config.extra},
             )
-            return self._reply(response)
+            reply = self._reply(response)
+            return Reply("too_long", cut) if (cut := self.truncation(request, reply)) else reply
         except openai.APIStatusError as error:
             cause = self._cause(error)
             if error.status_code in HOPELESS:
                 keys = "lm.base_url, lm.name and the key"
                 raise UserError(f"the endpoint refused: {cause}. Check {keys}") from None
-            too_long = error.status_code in (400, 413, 422) and _TOO_LONG.search(str(error))
-            return Reply("too_long" if too_long else "failed", cause)
+            rejected = error.status_code in (400, 422)
+            if error.status_code == 413 or (rejected and _TOO_LONG.search(str(error))):
+                return Reply("too_long", cause)
+            # Until one prompt has been answered, the fault may be in the settings.
+            return Reply("refused" if rejected and self._has_answered else "failed", cause)
         except openai.APIError as error:
             return Reply("failed", self._cause(error))
         except (ValueError, TypeError, AttributeError, LookupError):
@@ -100,9 +122,14 @@ class HostedModel:
         choice = response.choices[0]
         if choice.finish_reason in ("content_filter", "error", "abort"):
             return Reply("failed", f"the endpoint ended the reply with {choice.finish_reason}")
+        if refusal := getattr(choice.message, "refusal", None):
+            return Reply("refused", self._cause(refusal))
         content = choice.message.content or ""
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
+        if not isinstance(content, str):
+            return Reply("failed", f"the reply's content is a {type(content).__name__}, not text")
+        self._has_answered = True
         return Reply(
             "cut_off" if choice.finish_reason in ("length", "model_length") else "complete",
             self._without_key(content),
@@ -131,7 +158,7 @@ class HostedModel:
             )
         return key
 
-    def _cause(self, error: Exception) -> str:
+    def _cause(self, error: object) -> str:
         return " ".join(self._without_key(str(error)).split())[:300]
 
     def _without_key(self, text: str) -> str:

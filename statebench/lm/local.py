@@ -1,5 +1,6 @@
 """`lm=hf`: a causal model from Hugging Face transformers, on one device."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ from statebench.world import choose_device
 
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "max_sequence_length", "seq_length")
 PROBE = "Let a be 3 and b be 8. Swap them, then add 1 to a and copy it to c. Now c is 9 and b is 3."
+# </think>, [/THINK], <|end_of_thought|>, <|END_THINKING|>, and the start of a channel's message.
+_REASONING = "(think|thought|reason)"
+_REASONING_END = re.compile(
+    rf"(/|end).*{_REASONING}|{_REASONING}.*end|<\|message\|>", re.IGNORECASE
+)
 
 
 class LocalModel:
@@ -136,7 +142,17 @@ class LocalModel:
         return checked_network(model, self.config.segment_tokens, probe)
 
     def _text(self, tokens: list[int]) -> str:
-        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        """Special tokens are dropped, but where one ends the reasoning, the text says so."""
+        end = max(
+            (at for at, token in enumerate(tokens) if token in self.reasoning_ends), default=-1
+        )
+        parts = [tokens[:end], tokens[end + 1 :]] if end >= 0 else [tokens]
+        return "</think>".join(self.tokenizer.decode(p, skip_special_tokens=True) for p in parts)
+
+    @cached_property
+    def reasoning_ends(self) -> set[int]:
+        added = self.tokenizer.added_tokens_decoder.items()
+        return {at for at, token in added if token.special and _REASONING_END.search(token.content)}
 
     @cached_property
     def _opening(self) -> list[int]:

@@ -9,10 +9,8 @@ Brackets, `|` and line breaks stand for themselves. "So a and b are both 8" is `
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from statebench.tasks import Format
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 LINKS = """is be will should equals equal holds has shows contains ends ended up in at on the with
 as to of now still also currently located remains stays becomes final finally secret value number
@@ -50,10 +48,26 @@ class Phrase(NamedTuple):
     words: list[str]
 
 
-def to_phrase(text: str, registers: Sequence[str], format: Format) -> Phrase:
+class Words(Protocol):
+    """A `Format`, or the `Wording` of a row."""
+
+    @property
+    def values(self) -> tuple[str, ...] | None: ...
+
+    @property
+    def templates(self) -> Mapping[str, str]: ...
+
+
+def plain_text(text: str) -> str:
+    """Without accents, Markdown or LaTeX."""
     text = unicodedata.normalize("NFKD", text)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
+    return text
+
+
+def to_phrase(text: str, registers: Sequence[str], format: Words) -> Phrase:
+    text = plain_text(text)
     query = format.templates["query"].partition("{target}")[2].partition("{value}")[0]
     kinds = dict.fromkeys([*LINKS.split(), *query.casefold().split()], "l")
     kinds |= dict.fromkeys(PLURALS.split(), "p")
@@ -74,17 +88,18 @@ def to_phrase(text: str, registers: Sequence[str], format: Format) -> Phrase:
     return Phrase("".join(symbols), words)
 
 
-def canonical_value(written: str, format: Format) -> str | None:
+def canonical_value(written: str, format: Words) -> str | None:
     """As the format spells it: "Dim red" is dim-red, and "6,433,012" is 6433012."""
     if written in (values := format.values or ()):
         return written
     if re.fullmatch(r"-?\d[\d, ]*", written):
         return re.sub(r"^0+(?=\d)|[, ]", "", written)
     spelled = re.sub("[ _]", "-", written.casefold())
-    return next((v for v in values if v.casefold() in (spelled, SPELLINGS.get(spelled))), None)
+    forms = (spelled, SPELLINGS.get(spelled))
+    return next((value for value in values if value.casefold().replace(" ", "-") in forms), None)
 
 
-def _value_pattern(format: Format) -> str:
+def _value_pattern(format: Words) -> str:
     values = format.values or ()
     if all(value.isdecimal() for value in values):
         # Digits come in groups only where values are long, or 100,200 could not be a list.

@@ -1,26 +1,34 @@
 """Programs as the text that a language model is asked, in the cells that they are scored in."""
 
 import dataclasses
-import hashlib
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from types import NoneType
 
 from statebench.config import compose
 from statebench.data.published import CODE, FIRST_VALUES
 from statebench.data.records import read_records
-from statebench.data.row import Row, check_row
+from statebench.data.row import FileContent, Group, Row, check_row
 from statebench.errors import UserError
 from statebench.evaluation.cells import filler_variant, target_cells
 from statebench.evaluation.metrics import Prediction
 from statebench.evaluation.scorer import Examples
 from statebench.evaluation.store import PRETRAINED, Result
-from statebench.schema import digest, from_data
+from statebench.lm.wording import Wording, wording_of
+from statebench.schema import from_data
 from statebench.settings import EvalConfig, Target
 from statebench.tasks import Example, Format, TaskError, Vocabulary, build_vocabulary
+
+log = logging.getLogger(__name__)
+
+UNREADABLE = (
+    "the answers of formatter={} cannot be read: its choices lack one like clause a register"
+)
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,8 @@ class Question:
     prefix: str
     choices: tuple[str, ...]
     correct_choice: int
-    #: None for rows in a wording that we do not know, which have only a `choice` score.
-    format: Format | None
+    #: None for rows whose wording cannot be worked out, which have only a `choice` score.
+    format: Format | Wording | None
     registers: tuple[str, ...]
     #: All that is known before the model answers.
     blank: Prediction
@@ -51,6 +59,8 @@ class QuestionSet:
     #: What decides which questions these are.
     source: Mapping[str, object]
     questions: Callable[[], Iterator[Question]]
+    #: The file that they come from, if any.
+    origin: str | None = None
 
 
 def generated_sets(target: Target, settings: EvalConfig) -> list[QuestionSet]:
@@ -86,39 +96,37 @@ def generated_sets(target: Target, settings: EvalConfig) -> list[QuestionSet]:
 def file_sets(path: Path) -> list[QuestionSet]:
     """The rows of a file, as they are written. All are checked here, and read again when asked."""
 
-    def read(wanted: object = None) -> Iterator[tuple[tuple[str, str, int, float, str], Question]]:
+    def read(wanted: Group | None = None) -> Iterator[tuple[Row, Question]]:
         for index, (where, record) in enumerate(read_records(path)):
             try:
                 row = check_row(record)
-                key = (
-                    row.level,
-                    row.formatter,
-                    row.length,
-                    row.filler_share,
-                    row.filler_difficulty,
-                )
-                if wanted in (None, key):
-                    yield key, _from_row(index, row)
+                if wanted in (None, row.group):
+                    yield row, _from_row(index, row)
             except UserError as error:
                 raise UserError(f"{where}: {error}") from None
 
-    def questions(wanted: object) -> Iterator[Question]:
+    def questions(wanted: Group) -> Iterator[Question]:
         return (question for _, question in read(wanted))
 
-    hashes = defaultdict(list)
-    for key, question in read():
-        content = (question.prefix, question.choices, question.correct_choice)
-        hashes[key].append(hashlib.sha256(repr(content).encode()).hexdigest())
-    if not hashes:
+    content, wordings = FileContent(), defaultdict(set)
+    for row, question in read():
+        content.add(row)
+        wordings[row.group].add(type(question.format))
+    if not wordings:
         raise UserError(f"{path} has no rows")
-    data = f"data={digest(sorted(hashes.items()))}"
     sets = []
-    for key, rows in sorted(hashes.items()):
-        level, formatter, length, share, difficulty = key
-        variant = (data, *filler_variant(share, difficulty))
+    for group, rows in sorted(content.hashes.items()):
+        level, formatter, length, share, difficulty = group
+        variant = (content.label(), *filler_variant(share, difficulty))
         result = _result(length, variant, level=level, task="data", format=formatter)
         result = dataclasses.replace(result, filler_share=share)
-        sets.append(QuestionSet(result, len(rows), {}, partial(questions, key)))
+        # Scores from before a row's own wording could be read have `choice` alone.
+        source = {"wording": "the row's"} if Wording in wordings[group] else {}
+        sets.append(
+            QuestionSet(result, len(rows), source, partial(questions, group), str(path.resolve()))
+        )
+    for formatter in sorted({group[1] for group in wordings if NoneType in wordings[group]}):
+        log.warning(UNREADABLE.format(formatter) + ", so it has no `exact` or `variable` score")
     return sets
 
 
@@ -159,17 +167,24 @@ def _from_example(example: Example, format: Format, vocabulary: Vocabulary) -> Q
 
 
 def _from_row(index: int, row: Row) -> Question:
-    format = _known_format(row.formatter)
-    answer: dict[str, str] = {}
-    if format:
-        query = re.escape(format.templates["query"].strip())
+    known, answer = _known_format(row.formatter), {}
+    format: Format | Wording | None = known
+    if known:
+        query = re.escape(known.templates["query"].strip())
         query = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[\\w-]+)", query)
         lines = re.finditer(query, row.choices[row.correct_choice])
         answer = {line["target"]: line["value"] for line in lines}
-        if len(answer.keys() - {format.scratch}) != row.variables:
-            raise UserError(f"completion does not give {row.variables} variables as {format.name}")
-        if format.scratch in answer:  # it goes last
-            answer[format.scratch] = answer.pop(format.scratch)
+        if known.values and not set(answer.values()) <= set(known.values):
+            answer = {}  # our sentences, but other words
+        if answer and len(answer.keys() - {known.scratch}) != row.variables:
+            if known.name == CODE:
+                raise UserError(f"completion does not give {row.variables} variables as {CODE}")
+            answer = {}
+        if known.scratch in answer:  # it goes last
+            answer[known.scratch] = answer.pop(known.scratch)
+    if not answer:
+        format = wording_of(row.choices, row.correct_choice, row.variables)
+        answer = format.answer if format else {}
     blank = _blank(index, row.length, row.variables, tuple(answer.values()))
     prefix = f"{row.instruction}\n\n{row.program}"
     return Question(prefix, row.choices, row.correct_choice, format, tuple(answer), blank)

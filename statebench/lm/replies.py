@@ -48,6 +48,8 @@ class Replies:
     def __init__(self, backend: Backend, path: Path) -> None:
         self.backend, self.path = backend, path
         self._model = digest(backend.identity())
+        self._asked_with = getattr(backend, "asked_with", {})
+        self._truncation = getattr(backend, "truncation", lambda request, reply: None)
         self._stored: dict[str, dict[int, Reply]] = defaultdict(dict)
         if path.exists():
             self._load()
@@ -82,6 +84,8 @@ class Replies:
         seen = set()
         for request in requests:
             keys.append(key := _key(request))
+            if (stored := self._find(key)) and self._truncation(request, stored):
+                del self._stored[key[0]]  # an earlier release kept it
             if key not in seen and self._find(key) is None:
                 yield request
             seen.add(key)
@@ -101,6 +105,7 @@ class Replies:
         prompt, limit = key
         record = {"format_version": FORMAT_VERSION, "model": self._model}
         record |= {"prompt_sha256": prompt, "max_tokens": limit, **to_data(reply)}
+        record |= {"asked_with": self._asked_with} if self._asked_with else {}
         with self.path.open("ab+") as file:
             file.seek(max(0, file.tell() - 1))
             torn = file.read() not in (b"", b"\n")  # by a kill or a full disk
@@ -118,7 +123,8 @@ class Replies:
                     record = json.loads(line)
                     check_format_version(record["format_version"], FORMAT_VERSION, where)
                     reply = Reply(*(record[field.name] for field in dataclasses.fields(Reply)))
-                    if record["model"] == self._model:
+                    alike = record.get("asked_with", self._asked_with) == self._asked_with
+                    if record["model"] == self._model and alike:
                         self._stored[record["prompt_sha256"]][record["max_tokens"]] = reply
                     else:
                         others += 1

@@ -13,12 +13,14 @@ from statebench.lm.backend import Reply
 from statebench.lm.caching import Reader, shared_start
 from statebench.lm.phrases import canonical_value
 from statebench.lm.questions import Question
+from statebench.lm.wording import Wording
 
 if TYPE_CHECKING:
     from statebench.lm.local import LocalModel
 
 # A whole word, or anything that shows that no word is coming.
 _WORD_ENDED = re.compile(r"\s*([\w-]*)[^\w\s-]|\s*([\w-]+)\s")
+_PHRASE_ENDED = re.compile(r"\s*[\w -]*[^\w -]")
 #: The most that a base model may write for one value.
 VALUE_TOKENS = 16
 #: Raise this when a prompt's wording or the reading of replies changes. Cells are then scored anew.
@@ -82,11 +84,17 @@ def _fill_in(model: "LocalModel", reader: Reader, prompt: str, question: Questio
         before, after = query.split("{value}")
         # A space belongs to the token that follows it, so the model must be the one to write it.
         so_far = model.encode(f"{prompt}{answer} {before}".rstrip(" "))
-        reply = model.decode(reader, so_far, VALUE_TOKENS, _WORD_ENDED.match)
+        ended = _PHRASE_ENDED if isinstance(question.format, Wording) else _WORD_ENDED
+        reply = model.decode(reader, so_far, VALUE_TOKENS, ended.match)
         if not reply.arrived:
             return judge(question, reply)
         word = "".join(re.findall(r"^\s*([\w-]*)", reply.text))
-        predicted.append(canonical_value(word, question.format))
+        if isinstance(question.format, Wording):
+            value = question.format.read(f"{before.rstrip()} {reply.text.lstrip()}", register)
+            word = value or word
+        else:
+            value = canonical_value(word, question.format)
+        predicted.append(value)
         answer, tokens = f"{answer} {before}{word}{after}", tokens + reply.reply_tokens
     outcome = "unreadable" if None in predicted else "read"
     return _with_reply(question, Reply("complete", answer, 0, tokens), tuple(predicted), outcome)

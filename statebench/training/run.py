@@ -6,18 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import torch
-
 from statebench import __version__
 from statebench.errors import UserError
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.evaluator import evaluate_run
-from statebench.evaluation.precision import check_precision
+from statebench.evaluation.precision import check_rule_is_used
 from statebench.evaluation.store import Result
 from statebench.files import done_once, locked, make_writable_folder
 from statebench.kernel_check import check_kernels
+from statebench.model_checks import check_contracts, check_size, sample_mixers
 from statebench.models.backbone import Backbone
-from statebench.runs import RunFolder
+from statebench.provenance import Provenance, check_unchanged, write_provenance
+from statebench.runs import RunFolder, RunRecord
 from statebench.settings import RunConfig, Target
 from statebench.tasks import TaskError, make_example, training_batch
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
@@ -44,10 +44,17 @@ def check_run(config: RunConfig) -> None:
     Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
     if config.train.evaluate:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
-    with torch.device("meta"):
-        check_precision(build_model(config.model, problem.vocabulary), config.eval)
-    RunFolder(config.folder).check_holds_only(config)
+    check_size(config.model, len(problem.vocabulary))
+    check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
+    _check_folder(config)
     check_credentials(config.wandb)
+
+
+def _check_folder(config: RunConfig) -> None:
+    folder = RunFolder(config.folder)
+    folder.check_holds_only(config)
+    if folder.config_file.exists():
+        check_unchanged(folder)
 
 
 def train_run(config: RunConfig, world: World) -> list[Result]:
@@ -56,7 +63,7 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
     with ExitStack() as stack:
         world.on_writer(lambda: make_writable_folder(folder.path))
         world.on_writer(lambda: stack.enter_context(locked(folder.path)))
-        world.on_writer(lambda: folder.check_holds_only(config))
+        world.on_writer(lambda: _check_folder(config))
         if world.on_writer(lambda: folder.is_trained):
             log.info("%s is already trained", folder.path)
         else:
@@ -75,6 +82,8 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         model.backend_name()
     except ValueError as error:  # a back end that was asked for and cannot run here
         raise UserError(f"model.mixers: {error}") from None
+    if config.train.check_mixers:
+        check_contracts(config.model, world.device)
     for warning in narrow_key_warnings(model, config.problem()):
         log.warning(warning)
     with ThreadPoolExecutor(max_workers=1) as thread:  # Numba compiles while Triton does
@@ -83,7 +92,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         check_kernels(model, world, bf16=config.train.bf16, tune_on=tune_on)
         generator.result()
     facts = _describe(model, config, world)
-    wandb_id = world.on_writer(lambda: folder.claim(config, vocabulary, facts))
+    wandb_id = world.on_writer(lambda: _claim(folder, config, facts))
 
     trainer = Trainer(config, model, world)
     if checkpoint := world.on_writer(lambda: newest_sound_checkpoint(folder.checkpoints)):
@@ -94,6 +103,13 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         opened = open_journal(config, wandb_id, trainer.progress.step)
         world.on_writer(lambda: journals.append(stack.enter_context(opened)))
         fit(trainer, config, journals[0] if journals else None)
+
+
+def _claim(folder: RunFolder, config: RunConfig, facts: dict[str, object]) -> str:
+    vocabulary = config.problem().vocabulary
+    if not folder.config_file.exists():  # first, so that no new run is ever without it
+        write_provenance(folder, Provenance.of(RunRecord(config, vocabulary, wandb_id="")))
+    return folder.claim(config, vocabulary, facts)
 
 
 def _compile_generator(config: RunConfig) -> None:

@@ -269,3 +269,54 @@ def test_exported_rows_are_the_same_questions(endpoint, tmp_path):
     )
     assert len(endpoint.received) == 8
     assert scores(tmp_path)["exact"] == (1, 8)
+
+
+def truncating(prompt):
+    status, body = completion("I see no program.")
+    return status, body | {"usage": {"prompt_tokens": 256, "completion_tokens": 6}}
+
+
+def declining(prompt):
+    status, body = completion(None)
+    body["choices"][0]["message"]["refusal"] = "I cannot help with that."
+    return status, body
+
+
+@pytest.mark.parametrize(
+    ("respond", "cause"),
+    [
+        (truncating, "truncated the prompt: it read 256 tokens"),
+        (declining, "refused 20 prompts: I cannot help"),
+        (lambda _: failure(400, "input and max_tokens exceed the context limit"), "context"),
+        (lambda _: failure(400, "longer than the maximum model length of 512"), "context"),
+        (lambda _: failure(400, "nein"), "refused 20 prompts"),
+        (lambda _: failure(413), "context"),
+    ],
+)
+def test_a_prompt_that_was_not_read_is_not_run_and_is_asked_again(
+    endpoint, tmp_path, respond, cause
+):
+    command = arguments(endpoint, "eval.lengths=[8,256]", "eval.samples=20")
+
+    def exact():
+        assert main(command) == 0
+        return [row for row in read_table(tmp_path / "out/results.csv") if row.metric == "exact"]
+
+    endpoint.respond = lambda prompt: (respond if len(prompt) > 2000 else solve)(prompt)
+    short, long = exact()
+    assert (short.value, long.value) == (1, None)
+    assert long.status.startswith("not run") and cause in long.status
+    endpoint.respond = lambda prompt: (200, solve(prompt)[1] | {"usage": None})
+    assert [row.value for row in exact()] == [1, 1]
+
+
+def test_content_that_is_no_text_is_a_failure(endpoint, tmp_path):
+    endpoint.respond = in_turn(lambda _: completion({"text": "a ?= 1;"}))
+    assert main(arguments(endpoint)) == 0
+    assert scores(tmp_path)["failed"] == (1 / 8, 8)
+
+
+def test_another_limit_field_is_asked_anew(endpoint):
+    for field in ("max_completion_tokens", "max_tokens", "max_completion_tokens"):
+        assert main(arguments(endpoint, f"lm.limit_field={field}")) == 0
+    assert ["max_tokens" in request for request in endpoint.received] == [False] * 8 + [True] * 8

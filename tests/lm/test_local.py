@@ -10,10 +10,12 @@ import transformers
 from statebench.cli import main
 from statebench.config import compose, run_config, target_for
 from statebench.evaluation.table import read_table
+from statebench.lm.answers import read_answer
 from statebench.lm.backend import open_backend
-from statebench.lm.questions import generated_sets
+from statebench.lm.questions import file_sets, generated_sets
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config
+from tests.lm.test_wording import choices, row
 
 pytestmark = pytest.mark.download
 
@@ -157,3 +159,18 @@ def test_missing_weights_are_not_made_up(short_llama, tmp_path, capsys):
     settings = [f"lm.name={short_llama}", f"run_dir={tmp_path / 'run'}", "eval.lengths=[3]"]
     assert main(["eval", "lm=hf", *settings]) == 2
     assert "has no weights for model.layers.1" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("tags", [("<think>", "</think>"), ("[THINK]", "[/THINK]")])
+def test_reasoning_between_special_tokens_is_not_the_answer(tags, question):
+    model = load(SMOL)
+    model.tokenizer.add_special_tokens({"additional_special_tokens": list(tags)})
+    reply = model._text(model.encode(f"{tags[0]}a = 1, b = 2{tags[1]}a = 3"))
+    assert read_answer(reply, ["a", "b"], question.format) == ("3", None)
+
+
+def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path):
+    copied = row("rooms") | {"prefix": f"Repeat.\n\n{' '.join([choices('rooms')[0]] * 4)}"}
+    (tmp_path / "rows.jsonl").write_text(json.dumps(copied))
+    prediction = predict(gpt2, next(file_sets(tmp_path / "rows.jsonl")[0].questions()))
+    assert (prediction.predicted, prediction.choice) == (("hall", "sun room", "loft"), 1)

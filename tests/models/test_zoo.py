@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from statebench.config import run_config
+from statebench.model_checks import check_contracts
 from statebench.models.backbone import Backbone
 from statebench.weights import build_model, load_tensors, save_tensors
 
@@ -44,23 +45,14 @@ def test_a_token_affects_only_what_follows_it(model, tokens):
     assert (before[:, 26:] - after[:, 26:]).abs().max() > 1e-3
 
 
-@pytest.mark.parametrize("sizes", [1, 2, 3, [5, 1, 17, 2, 16]])
-def test_streamed_equals_whole(model, tokens, sizes):
-    state, pieces = None, []
-    for segment in tokens.split(sizes, dim=1):
-        logits, state = model(segment, state)
-        pieces.append(logits)
-    close(torch.cat(pieces, dim=1), model(tokens)[0])
+@pytest.mark.parametrize("name", MODELS)
+def test_its_mixers_keep_the_contract(name):
+    check_contracts(run_config([f"model={name}"]).model, torch.device("cpu"))
 
 
-def test_absorbing_leaves_a_state_that_can_be_continued_twice(model, tokens):
-    state = model.absorb(tokens[:, 9:30], model.absorb(tokens[:, :9]))
-    model(tokens[:, :7], state)
+def test_the_stack_hands_each_layer_its_own_state(model, tokens):
+    state = model.absorb(tokens[:, 9:30], model(tokens[:, :9])[1])
     close(model(tokens[:, 30:], state)[0], model(tokens)[0][:, 30:])
-
-
-def test_rows_do_not_affect_each_other(model, tokens):
-    close(model(tokens[1:2])[0], model(tokens)[0][1:2])
 
 
 def test_picked_positions_equal_the_whole(model, tokens):
@@ -107,8 +99,13 @@ def test_a_shallow_hybrid_ends_in_attention():
     assert on_meta("hybrid_pos", "tiny").config.layout == ("gdn", "attention")
 
 
-@pytest.mark.parametrize(("scale", "size"), [("tiny", 1e5), ("small", 5e6), ("paper", 1.4e8)])
+@pytest.mark.parametrize(("scale", "size"), [("tiny", 1e5), ("small", 5e6)])
 def test_the_six_models_are_of_one_size(scale, size):
     counts = [on_meta(name, scale).parameter_count() for name in PUBLISHED]
-    assert max(counts) <= 1.15 * min(counts) or scale == "paper"  # whose shape is given
+    assert max(counts) <= 1.15 * min(counts)
     assert counts == pytest.approx([size] * 6, rel=0.15)
+
+
+def test_the_published_shape_has_the_sizes_that_the_docs_give():
+    millions = [round(on_meta(name, "paper").parameter_count() / 1e6) for name in PUBLISHED]
+    assert millions == [131, 131, 151, 151, 147, 147]

@@ -1,0 +1,15 @@
+"""`statebench accept`: declare that edits to some runs' code or config.yaml change no result."""
+
+from statebench.commands.eval import find_runs
+from statebench.config import compose
+from statebench.files import locked
+from statebench.provenance import accept
+
+
+def main(arguments: list[str]) -> None:
+    folders = find_runs(compose("accept", arguments)["run"])
+    for folder in folders:
+        folder.read()  # all are runs, before any is changed
+    for folder in folders:
+        with locked(folder.path):
+            print(f"{'accepted' if accept(folder) else 'unchanged'}: {folder.path}")
