@@ -58,11 +58,13 @@ def load_run(path: str | Path, device: str | torch.device = "cpu") -> Run:
     if not folder.is_trained:
         raise UserError(f"{folder.path} has not finished training: it has no model.safetensors")
     model = build_model(record.config.model, record.vocabulary)
-    check_unchanged(folder)
     try:
         model.load_state_dict(load_tensors(folder.weights_file)[0])
     except RuntimeError:
-        raise UserError(f"{folder.weights_file} does not fit {folder.config_file}") from None
+        raise UserError(
+            f"{folder.weights_file} does not fit {folder.config_file} and the model's present code"
+        ) from None
+    check_unchanged(folder)
     return Run(model.to(device).eval(), record.vocabulary, record.config)
 
 

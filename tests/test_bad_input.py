@@ -1,8 +1,10 @@
 """Bad input gets one message that names its cause, before any work and with nothing lost."""
 
 import pytest
+import torch
 
 from statebench.cli import main
+from statebench.training.trainer import Trainer
 from tests.runs import quick, snapshot, start
 
 
@@ -54,9 +56,10 @@ def test_train_names_the_key(tmp_path, capsys, override, expected):
     assert not (tmp_path / "run").exists()
 
 
-def test_a_model_too_large_for_memory(tmp_path, capsys):
-    arguments = quick(f"run_dir={tmp_path}", "model.width=1e12")
-    assert "out of memory" in refusal(capsys, "train", *arguments)
+def test_running_out_of_memory(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(Trainer, "step", lambda _: torch.empty(2**60))
+    assert main(["train", *quick(f"run_dir={tmp_path}")]) == 2
+    assert "error: out of memory; lower" in capsys.readouterr().err
 
 
 def test_an_unwritable_folder(tmp_path, capsys):
@@ -117,7 +120,8 @@ def test_a_damaged_run(trained, capsys, name, damage, expected):
     ],
 )
 def test_eval_names_the_key(trained, capsys, override, expected):
-    assert expected in refusal(capsys, "eval", f"run={trained}", override)
+    run = [] if override.startswith("run=") else [f"run={trained}"]
+    assert expected in refusal(capsys, "eval", *run, override)
     assert not list(trained.glob("eval/*"))
 
 

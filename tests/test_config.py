@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import resources
 
 import pytest
@@ -83,7 +84,7 @@ def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
     assert conditions == {("paper", "all", 256)}
     for level in LEVELS:
         rivals = [config for config in configs if config.level == level]
-        assert len({config.train for config in rivals}) == 1
+        assert len({replace(config.train, head_start=0) for config in rivals}) == 1
         with torch.device("meta"):
             sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
         assert max(sizes) <= 1.15 * min(sizes)

@@ -11,7 +11,7 @@ def completion(text, finish_reason="stop"):
     message = {"role": "assistant", "content": text}
     return 200, {
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
-        "usage": {"prompt_tokens": 70, "completion_tokens": 30},
+        "usage": {"completion_tokens": 30},
     }
 
 
@@ -29,7 +29,10 @@ def serve(respond):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             endpoint.received.append(request)
             endpoint.keys.add(self.headers["Authorization"])
-            status, body = endpoint.respond(request["messages"][0]["content"])
+            prompt = request["messages"][0]["content"]
+            status, body = endpoint.respond(prompt)
+            if isinstance(body, dict) and "usage" in body:
+                body = body | {"usage": {"prompt_tokens": len(prompt.split())} | body["usage"]}
             content = body if isinstance(body, bytes) else json.dumps(body).encode()
             with suppress(OSError):  # the client may have given up
                 self.send_response(status)

@@ -63,7 +63,8 @@ def test_a_solver_is_right_and_nothing_is_paid_for_twice(endpoint, tmp_path):
         **{"unreadable": (0, 8), "cut_off": (0, 8), "failed": (0, 8)},
     }
     first = json.loads((tmp_path / "out" / "predictions.jsonl").read_text().splitlines()[0])
-    assert (first["tokens"], first["reply_tokens"]) == (70, 30)
+    words = len(endpoint.received[0]["messages"][0]["content"].split())
+    assert (first["tokens"], first["reply_tokens"]) == (words, 30)
     assert endpoint.keys == {f"Bearer {KEY}"}
     sent = endpoint.received[0]
     assert (sent["model"], sent["temperature"], sent["max_completion_tokens"]) == (
@@ -306,7 +307,7 @@ def test_a_prompt_that_was_not_read_is_not_run_and_is_asked_again(
     short, long = exact()
     assert (short.value, long.value) == (1, None)
     assert long.status.startswith("not run") and cause in long.status
-    endpoint.respond = lambda prompt: (200, solve(prompt)[1] | {"usage": None})
+    endpoint.respond = solve
     assert [row.value for row in exact()] == [1, 1]
 
 

@@ -1,22 +1,23 @@
 # @package _global_
-# The best of the trials in docs/results.md. It does not learn the level.
+# Landing increments are swaps in disguise. Eight taps see both names of one.
 model:
-  layers: 3
-  feed_forward: 128
+  mixers:
+    gdn: {conv_size: 8}
 train:
-  steps: 8000
-  batch: 256
-  batch_unit: assignments
-  weight_decay: 0.0
-  label_smoothing: 0.0
-  decay: 0.5
-  review: 0.5
-  final_share: 0.25
+  steps: 10000
+  batch: 3600
+  lr: 7e-3
+  decay: 0.7
+  gate_lr_factor: 6.0
+  gate_warmup: 0.2
+  label_smoothing: 0.2
+  review: 0.1
+  final_share: 0.15
   stages:
-    - {length: 8, variables: [2, 4], values: 10, filler_shares: [0], resets: [1, 2], until: 0.12}
-    - {length: 8, variables: [4, 8], values: 20, filler_shares: [0], resets: [1, 2], until: 0.18}
-    - {length: 8, variables: [4, 8], values: 50, filler_shares: [0], resets: [1, 2], until: 0.24}
-    - {length: 8, variables: [4, 8], filler_shares: [0], resets: [1, 2], until: 0.3}
-    - {length: 16, filler_shares: [0], resets: [1, 2], until: 0.4}
-    - {length: 32, filler_shares: [0], resets: [1, 2], until: 0.5}
-    - {length: 64, filler_shares: [0], until: 0.6}
+    - {length: 8, variables: [2, 4], values: 10, filler_shares: [0], resets: [1, 2], until: 0.1}
+    - {length: 8, variables: [4, 8], values: 20, filler_shares: [0], resets: [1, 2], until: 0.15}
+    - {length: 16, variables: [4, 8], values: 20, filler_shares: [0], resets: [1, 2], until: 0.2}
+    - {length: 16, variables: [8, 16], values: 50, filler_shares: [0], resets: [1, 2], until: 0.25}
+    - {length: 32, resets: [1, 2], until: 0.35}
+    - {length: 64, resets: [1, 2], until: 0.55}
+    - {length: 128, variables: [2, 4, 4, 8, 16], resets: [1, 2], hold: true}
