@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import triton
-from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_of
+from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from no_gpu import pretend_h100
 from timing import option_parser, print_table, start
 
@@ -59,6 +59,11 @@ def variants_for(cases: list[Case]) -> list[Variant]:
     """Those that `cases` launch, including any that an earlier call compiled."""
     from triton.compiler import CompiledKernel
 
+    from statebench.models.kernels.triton_launch import compiling_only
+
+    with compiling_only():  # as a run starts
+        for case in cases:
+            launch_all(case, SIZE, "cpu")
     used: dict[str, Variant] = {}
 
     def note(kernel: CompiledKernel, *_: object) -> None:
@@ -92,7 +97,7 @@ def main() -> None:
 
         fla.padded_value_width, jobs = lambda key_width, value_width: value_width, {}
     for shape in () if options.quick else UNUSUAL_HEADS:
-        jobs["heads of {1} x {2}".format(*shape)] = [Case(*shape, bf16=True, gradients=True)]
+        jobs["heads of {1} x {2}".format(*shape)] = cases_at(*shape)
     rows: list[dict[str, object]] = []
     failed = []
     with tempfile.TemporaryDirectory() as cache:
@@ -101,7 +106,9 @@ def main() -> None:
             variants = variants_for(cases)
             faulty = [variant.name for variant in variants if is_faulty(variant)]
             shapes = sum(case.gradients for case in cases)
-            if faulty or len(variants) > MOST_VARIANTS * shapes:
+            # Otherwise the convolution has variants for the alignment of a sequence's start.
+            is_aligned = all(case.channels % 16 == 0 for case in cases)
+            if faulty or (is_aligned and len(variants) > MOST_VARIANTS * shapes):
                 failed.append(name)
             rows.append(
                 {

@@ -26,7 +26,7 @@ from timing import option_parser, print_table, start
 from statebench.files import write_atomically
 
 RESULTS = Path(__file__).parents[1] / "results" / "gpu"
-SECTION_SECONDS = 470
+SECTION_SECONDS, ALL_SECONDS = 470, 1800
 
 
 def record(name: str, plan: Plan, path: Path) -> None:
@@ -60,14 +60,17 @@ def _platform(plan: Plan) -> dict[str, str]:
     }
 
 
-def run_section(name: str, plan: Plan, path: Path) -> bool:
+def run_section(name: str, plan: Plan, path: Path, deadline: float) -> bool:
+    if (seconds := min(SECTION_SECONDS, deadline - time.monotonic())) < 30:
+        print(f"## {name}: no time is left; repeat the command\n")
+        return False
     print(f"## {name}: {SECTIONS[name].__doc__}\n", flush=True)
     path.unlink(missing_ok=True)
     process = multiprocessing.get_context("spawn").Process(target=record, args=(name, plan, path))
     process.start()
     assert process.pid is not None
     try:
-        process.join(SECTION_SECONDS)
+        process.join(seconds)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -100,7 +103,8 @@ def main() -> None:
         plan = Plan(options.quick, Path(scratch), options.threads, options.peak)
         paths = {name: out / f"{name}.json" for name in SECTIONS}
         names = options.sections or [n for n in SECTIONS if _stored(paths[n])["status"] != "ok"]
-        failed = [name for name in names if not run_section(name, plan, paths[name])]
+        deadline = time.monotonic() + ALL_SECONDS
+        failed = [name for name in names if not run_section(name, plan, paths[name], deadline)]
     if not names:
         print(f"Every section has a result in {out}. Name a section to run it again.")
     if failed:

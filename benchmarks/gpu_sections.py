@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_of
+from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from timing import median_seconds, require_equal
 from torch import Tensor, nn
 
@@ -22,7 +22,7 @@ from statebench.config import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
 from statebench.evaluation.table import read_table
-from statebench.kernel_check import TOLERANCE, KernelFault, certify, check_kernels
+from statebench.kernel_check import TOLERANCE, KernelFault, check_kernels, measure
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
@@ -30,7 +30,7 @@ from statebench.models.kernels.triton_parity import Case
 from statebench.runs import RunFolder
 from statebench.training.trainer import Trainer
 from statebench.weights import build_model, load_run
-from statebench.world import World, join_world
+from statebench.world import join_world
 
 Rows = Iterator[dict[str, object]]
 
@@ -71,11 +71,11 @@ def parity(plan: Plan) -> Rows:
         if plan.quick:
             shape = {name: getattr(case, name) for name in ("heads", "key_width", "value_width")}
             return kernel_errors("cpu", "cpu", dtype=case.dtype, **shape)
-        errors: dict[str, float] = certify(case, World(plan.device))["errors"]
+        errors: dict[str, float] = measure(case, plan.device)["errors"]
         return errors
 
     cases = [case for name in MODELS[: 1 if plan.quick else None] for case in cases_of(name)]
-    cases += [Case(*shape, bf16=True, gradients=True) for shape in UNUSUAL_HEADS]
+    cases += [case for shape in UNUSUAL_HEADS for case in cases_at(*shape)]
     wrong = 0
     with ThreadPoolExecutor(1 if plan.quick else 8) as pool:
         jobs = {pool.submit(errors_of, case): case for case in dict.fromkeys(cases)}
@@ -133,7 +133,7 @@ def speed(plan: Plan) -> Rows:
         yield _step_time(plan, "scale=small model=gdn_neg train.lengths=[256]")
         for model in ("gdn_neg", "hybrid_neg", "transformer_rope"):
             yield _step_time(plan, f"experiment=paper model={model}")
-    yield from _layer_beside_peer(plan)
+    yield from _layer_beside_peer(plan, tuned=False)
     if not plan.quick:
         yield _step_time(plan, "experiment=paper model=gdn_neg train.compile=true")
 
@@ -161,7 +161,7 @@ def _step_time(plan: Plan, overrides: str) -> dict[str, object]:
     }
 
 
-def _layer_beside_peer(plan: Plan) -> Rows:
+def _layer_beside_peer(plan: Plan, tuned: bool) -> Rows:
     torch.manual_seed(0)
     config = run_config(["model=gdn_neg", f"scale={'tiny' if plan.quick else 'paper'}"]).model
     ours = build_mixer(config, "gdn").to(plan.device)
@@ -193,8 +193,9 @@ def _layer_beside_peer(plan: Plan) -> Rows:
     from statebench.models.kernels import triton_launch
 
     peer = fla_layer_of(ours)
-    yield compare(peer, "preferred")
-    triton_launch.chosen.clear()
+    if not tuned:
+        yield compare(peer, "preferred")
+        return
     for phase in (triton_launch.compiling_only(every_launch=True), triton_launch.autotuning()):
         with phase:
             forward_and_backward(ours), forward_and_backward(peer)
@@ -239,11 +240,18 @@ def small(plan: Plan) -> Rows:
     else:
         _finish(job)
     columns = ("step", "seconds", "stage", "loss", "validation_exact", "tokens_per_second")
-    for logged in plan.folder("small").metrics():
-        if "validation_exact" in logged:
-            yield {name: logged[name] for name in columns}
+    validated = [row for row in plan.folder("small").metrics() if "validation_exact" in row]
+    yield from ({name: row[name] for name in columns} for row in validated)
+    if not plan.quick and not any(row["validation_exact"] >= 0.9 for row in validated):
+        raise AssertionError("it did not learn: validation `exact` never reached 0.9")
+
+
+def tuning(plan: Plan) -> Rows:
+    """both layers again, with every kernel's fastest launch"""
+    yield from _layer_beside_peer(plan, tuned=True)
 
 
 SECTIONS: dict[str, Callable[[Plan], Rows]] = {
-    section.__name__: section for section in (parity, main_job, published, speed, precision, small)
+    section.__name__: section
+    for section in (parity, main_job, published, speed, precision, small, tuning)
 }

@@ -19,6 +19,11 @@ MODELS = (
 UNUSUAL_HEADS = ((2, 16, 32), (2, 48, 16), (3, 20, 9), (2, 32, 16), (2, 64, 32))
 
 
+def cases_at(heads: int, key_width: int, value_width: int) -> list[Case]:
+    sizes = {"heads": heads, "key_width": key_width, "value_width": value_width}
+    return cases_of(" ".join(f"model.mixers.gdn.{name}={size}" for name, size in sizes.items()))
+
+
 def cases_of(overrides: str) -> list[Case]:
     """What a run with `overrides` trains and evaluates with."""
     config = run_config(overrides.split())

@@ -32,6 +32,8 @@ class DeltaMixer(Mixer):
     steps = 1
     #: Whether q, k and v reach the recurrence in autocast's 16 bits.
     follows_autocast = True
+    #: What it passes as `normalize` to `apply_rule`, so that those kernels are the ones checked.
+    normalizes_in_rule = True
 
     def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
         super().__init__()

@@ -35,6 +35,7 @@ class ExactDeltaNet(DeltaMixer):
     """
 
     follows_autocast = False
+    normalizes_in_rule = False
 
     def __init__(
         self,

@@ -11,6 +11,8 @@ import logging
 import os
 import subprocess
 import sys
+import threading
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -21,7 +23,7 @@ from typing import Any
 import torch
 
 from statebench.errors import UserError
-from statebench.files import done_once
+from statebench.files import done_once, write_atomically
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.delta_rule.parity import kernel_errors as kernel_errors
@@ -37,7 +39,13 @@ TOLERANCE = 0.03
 #: A kernel that hangs is wrong too. Tuning every kernel on one slow core takes half as long.
 PATIENCE_SECONDS = 3600
 #: The modules that decide what is launched.
-LAUNCHERS = ("delta_rule/fla.py", "kernels/triton_launch.py", "kernels/triton_ops.py")
+LAUNCHERS = (
+    "delta_rule/fla.py",
+    "kernels/triton_launch.py",
+    "kernels/triton_ops.py",
+    "kernels/triton_parity.py",
+)
+_ONE_TRIAL_AT_A_TIME = threading.Lock()
 
 
 class KernelFault(Exception):
@@ -61,15 +69,25 @@ def check_kernels(
     if not layers:
         return
 
+    _pin_tools()
+
     def fault_of(case: Case) -> str | None:
+        if tune_on and case.gradients:
+            try:
+                _adopt(certify(case, world, tune_on))
+                return None
+            except KernelFault as fault:
+                log.warning("the tuned kernels are not used: %s", fault)
         try:
-            _adopt(certify(case, world, tune_on if case.gradients else None))
+            _adopt(certify(case, world))
         except KernelFault as fault:
             return f"with {case}, {fault}"
         return None
 
     with ThreadPoolExecutor() as pool:
-        ours = list(pool.map(fault_of, cases_for(layers, bf16=bf16, gradients=gradients)))
+        verdicts = pool.map(fault_of, cases_for(layers, bf16=bf16, gradients=gradients))
+        _adopt({"launches": {}})  # the library takes seconds to import, so do that meanwhile
+        ours = list(verdicts)
     faults = "; ".join(
         sorted({fault for theirs in world.gather(ours) for fault in theirs if fault})
     )
@@ -105,13 +123,19 @@ def certify(case: Case, world: World, tune_on: tuple[int, int] | None = None) ->
     request = {"case": asdict(case), "tune_on": tune_on}
     path = Path(knobs.cache.dir, "statebench", f"{digest([request, _platform(world.device)])}.json")
 
+    failure = path.with_suffix(".failed")
+    known = _text_of(failure)
+
     def compare() -> str:
+        if (latest := _text_of(failure)) != known:  # in the process that this one waited for
+            raise KernelFault(latest.partition(" ")[2])
         log.info(f"compiling{', tuning' if tune_on else ''} and checking the kernels for {case}")
-        report = _in_new_process(request | {"device": str(world.device)})
-        errors = report["errors"].items()
-        if wrong := [f"{name} is off by {e:.2g}" for name, e in errors if not e <= TOLERANCE]:
-            raise KernelFault(", ".join(wrong))
-        return json.dumps(report)
+        try:
+            return json.dumps(measure(case, world.device, tune_on))
+        except KernelFault as fault:
+            if not world.stop.signal_number:
+                write_atomically(failure, f"{uuid.uuid4()} {fault}")
+            raise
 
     def give_up_if_stopped() -> None:
         if world.stop.signal_number:
@@ -121,6 +145,31 @@ def certify(case: Case, world: World, tune_on: tuple[int, int] | None = None) ->
         done_once(path, compare, f"compiles the kernels for {case}", give_up_if_stopped)
     )
     return report
+
+
+def measure(
+    case: Case, device: torch.device, tune_on: tuple[int, int] | None = None
+) -> dict[str, Any]:
+    """The same, found anew."""
+    report = _in_new_process({"case": asdict(case), "tune_on": tune_on, "device": str(device)})
+    errors = report["errors"].items()
+    if wrong := [f"{name} is off by {e:.2g}" for name, e in errors if not e <= TOLERANCE]:
+        raise KernelFault(", ".join(wrong))
+    return report
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text() if path.exists() else ""
+
+
+def _pin_tools() -> None:
+    """torch.compile points Triton at a cache and a compiler of its own, unless these are set."""
+    import triton
+
+    bundled = Path(triton.__file__).parent / "backends" / "nvidia"
+    os.environ.setdefault("TRITON_CACHE_DIR", triton.knobs.cache.dir)
+    os.environ.setdefault("TRITON_PTXAS_PATH", str(bundled / "bin" / "ptxas"))
+    os.environ.setdefault("TRITON_LIBDEVICE_PATH", str(bundled / "lib" / "libdevice.10.bc"))
 
 
 def _adopt(report: dict[str, Any]) -> None:
@@ -154,7 +203,8 @@ def _in_new_process(request: dict[str, Any]) -> dict[str, Any]:
         from statebench.kernel_trial import trial
 
         try:
-            return trial(**request)
+            with _ONE_TRIAL_AT_A_TIME:
+                return trial(**request)
         except Exception as error:  # Triton's compiler raises many kinds
             raise KernelFault(f"they failed to run ({type(error).__name__}: {error})") from None
     if done.returncode:

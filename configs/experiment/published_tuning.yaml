@@ -210,3 +210,66 @@ grid:
        {length:32,variables:[4],filler_shares:[0],resets:[1,4],until:0.72},
        {length:48,variables:[4,8],resets:[1,4],until:0.82},
        {length:96,variables:[4,8,16],until:0.92}]"]
+  # 20
+  - [model=gdn_neg, level=soluble, model.mixers.gdn.conv_size=8,
+     train.batch_unit=tokens, train.batch=3600, train.steps=7000, train.lr=7e-3, train.decay=0.6,
+     train.weight_decay=0.03, train.label_smoothing=0.1, train.review=0.1, train.final_share=0.15,
+     "eval.lengths=[32,256,1024]",
+     &stages_20 "train.stages=[
+       {length:8,variables:[2,4],values:10,filler_shares:[0],resets:[1,2],until:0.2},
+       {length:8,variables:[4,8],values:20,filler_shares:[0],resets:[1,2],until:0.3},
+       {length:16,variables:[4,8],values:20,filler_shares:[0],resets:[1,2],until:0.4},
+       {length:16,variables:[8,16],values:50,filler_shares:[0],resets:[1,2],until:0.5},
+       {length:32,resets:[1,2],until:0.6},
+       {length:64,resets:[1,2],until:0.7},
+       {length:128,resets:[1,4]}]"]
+  # 21
+  - [model=gdn_pos, level=soluble, model.mixers.gdn.conv_size=8, train.batch_unit=tokens,
+     train.batch=3600, train.steps=7000, train.lr=7e-3, train.decay=0.6, train.weight_decay=0.03,
+     train.label_smoothing=0.1, train.review=0.1, train.final_share=0.15, train.gate_lr_factor=8,
+     train.gate_warmup=0.4, "eval.lengths=[32,256]", *stages_20]
+  # gdn_neg on general, with a head start for the first layer.
+  # 22 and 23
+  - ["seed=101,102", model=gdn_neg, level=general, train.batch_unit=tokens, train.batch=3600,
+     train.steps=6000, train.decay=0.85, train.label_smoothing=0.2, train.review=0.1,
+     train.final_share=0.15, train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8,
+     train.gate_warmup=0.2, train.head_start=1, "eval.lengths=[256,1024]", eval.samples=256,
+     "train.stages=[
+       {length:8,variables:[2,4],values:10,filler_shares:[0],until:0.1},
+       {length:8,variables:[4,8],filler_shares:[0],until:0.25},
+       {length:8,variables:[16],filler_shares:[0],until:0.3},
+       {length:16,variables:[8,16],filler_shares:[0],resets:[1,2],until:0.35},
+       {length:32,variables:[8,16],resets:[1,2],until:0.4},
+       {length:64,resets:[1,2],until:0.45},
+       {length:128,resets:[1,2],until:0.5},
+       {length:256,variables:[2,2,2,4,4,8,16],resets:[1,2],hold:true}]"]
+  # The two easier levels.
+  # 24
+  - [model=gdn_neg, level=r_trivial, train.steps=2000, "eval.lengths=[256,4096]",
+     &unit train.batch_unit=tokens, &batch train.batch=2400, &review train.review=0.5, &decay train.decay=0.7,
+     &smoothing train.label_smoothing=0.1, &weight_decay train.weight_decay=0.03, *stages_14]
+  # 25
+  - [model=hybrid_pos, level=aperiodic, train.steps=2500, "eval.lengths=[256,2048]",
+     *unit, *batch, *review, *decay, *smoothing, *weight_decay, *stages_14]
+  # 26
+  - [model=hybrid_pos, level=aperiodic, train.steps=2500, "eval.lengths=[256,2048]",
+     model.layers=3, model.width=48, *unit, *batch, *review, *decay, *smoothing, *weight_decay, *stages_14]
+  # 27
+  - [model=hybrid_neg, level=r_trivial, train.steps=1500, "eval.lengths=[256,4096]",
+     eval.samples=64, model.layers=3, model.width=48, *unit, *batch, *review, *decay, *smoothing, *weight_decay,
+     &stages_27 "train.stages=[
+       {length:4,variables:[2,4],values:10,filler_shares:[0],until:0.2},
+       {length:4,variables:[4,8],filler_shares:[0],until:0.3},
+       {length:8,variables:[8,16],filler_shares:[0],until:0.4},
+       {length:16,until:0.45},
+       {length:32,until:0.5},
+       {length:64,until:0.55},
+       {length:128}]"]
+  # 28
+  - [model=transformer_rope, level=aperiodic, model.mixers.attention.rope_base=1000.0,
+     model.mixers.attention.rope_share=0.5, "eval.lengths=[32,256,512]",
+     *unit, *batch, *review, *decay, *smoothing, *weight_decay, *stages_27]
+  # 29
+  - [model=transformer_nope, level=aperiodic, model.layers=4, model.width=48,
+     model.mixers.attention.heads=3, model.mixers.attention.head_width=16,
+     "eval.lengths=[32,256,512]", *unit, *batch, *review, *decay, *smoothing, *weight_decay, *stages_27]

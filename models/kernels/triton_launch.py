@@ -10,10 +10,9 @@ import os
 import pkgutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import triton
 from triton.runtime import Autotuner, JITFunction
@@ -98,10 +97,19 @@ _choose: Callable[..., Launch | None] = _first_that_fits
 
 
 @contextmanager
-def autotuning() -> Iterator[None]:
-    """A kernel that first runs within this block keeps the launch that is fastest on that input."""
-    with mock.patch.dict(globals(), _choose=_fastest):
+def _choosing(way: Callable[..., Launch | None]) -> Iterator[None]:
+    """For every thread, since the backward pass has one of its own."""
+    global _choose
+    before, _choose = _choose, way
+    try:
         yield
+    finally:
+        _choose = before
+
+
+def autotuning() -> AbstractContextManager[None]:
+    """A kernel that first runs within this block keeps the launch that is fastest on that input."""
+    return _choosing(_fastest)
 
 
 @contextmanager
@@ -115,13 +123,13 @@ def compiling_only(every_launch: bool = False) -> Iterator[None]:
 
     # A failure is left in its future. The real launch meets it again.
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    with pool, mock.patch.dict(globals(), _choose=submit):
+    with pool, _choosing(submit):
         yield
 
 
 def _compile(kernel: Any, device: int, arguments: Any, options: Any) -> None:
     triton.runtime.driver.active.set_current_device(device)  # a new thread starts on GPU 0
-    kernel.run(*arguments, **options | {"warmup": True})
+    kernel.run(*arguments, **options | {"warmup": True})._init_handles()  # builds its launcher
 
 
 def _for_any_size(kernel: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from statebench.models.delta_mixer import NORM_EPSILON, DeltaMixer
@@ -29,12 +30,20 @@ class Case:
     #: Of the convolution; 0 if the layer has one of its own.
     taps: int = 0
     channels: int = 0
+    normalize: bool = True
 
     @classmethod
     def of(cls, layer: DeltaMixer, *, bf16: bool, gradients: bool) -> "Case":
         shape = (layer.heads, layer.key_width, layer.value_width)
         taps, channels = layer.conv_weight.shape if isinstance(layer, GatedDeltaNet) else (0, 0)
-        return cls(*shape, bf16 and layer.follows_autocast, gradients, taps, channels)
+        return cls(
+            *shape,
+            bf16 and layer.follows_autocast,
+            gradients,
+            taps,
+            channels,
+            layer.normalizes_in_rule,
+        )
 
     @property
     def dtype(self) -> torch.dtype:
@@ -50,7 +59,13 @@ class Case:
 def case_errors(case: Case, device: torch.device | str) -> dict[str, float]:
     """The relative error of each result and gradient, by name."""
     shape = (case.heads, case.key_width, case.value_width)
-    trial = Trial(*shape, *SIZE, gradients=case.gradients, inference=not case.gradients)
+    trial = Trial(
+        *shape,
+        *SIZE,
+        gradients=case.gradients,
+        inference=not case.gradients,
+        normalize=case.normalize,
+    )
     errors = trial_errors("fla", trial, device, case.dtype)
     for name, (operation, inputs) in _around_the_rule(case, SIZE, device).items():
         actual = _results(partial(operation, triton=True), inputs, case.gradients)
@@ -66,11 +81,12 @@ def launch_all(case: Case, size: tuple[int, int], device: torch.device | str) ->
         _results(partial(operation, triton=True), inputs, case.gradients)
     tokens = (*size, case.heads)
     q, k = torch.randn(2, *tokens, case.key_width, dtype=case.dtype, device=device)
+    k = F.normalize(k, dim=-1)
     v = torch.randn(*tokens, case.value_width, dtype=case.dtype, device=device)
     g, beta = -torch.rand(tokens, device=device), torch.rand(tokens, device=device)
 
     def rule(**inputs: Tensor) -> Tensor:
-        return gated_delta_rule(**inputs, use_qk_l2norm_in_kernel=True, backend="fla")[0]  # type: ignore[arg-type]
+        return gated_delta_rule(**inputs, use_qk_l2norm_in_kernel=case.normalize, backend="fla")[0]  # type: ignore[arg-type]
 
     _results(rule, {"q": q.clone(), "k": k.clone(), "v": v, "g": g, "beta": beta}, case.gradients)
 

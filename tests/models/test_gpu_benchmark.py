@@ -17,6 +17,7 @@ def test_every_section_runs_on_the_cpu_and_only_once(tmp_path):
     assert "| model=hybrid_neg train.lengths=[8] | cpu |" in checklist("speed", "--out", tmp_path)
     assert "## speed" not in checklist("--out", tmp_path)
     results = {path.stem: json.loads(path.read_text()) for path in tmp_path.iterdir()}
-    assert set(results) == {"parity", "main_job", "published", "speed", "precision", "small"}
+    sections = {"parity", "main_job", "published", "speed", "precision", "small", "tuning"}
+    assert set(results) == sections
     assert all(result["status"] == "ok" and result["rows"] for result in results.values())
     assert results["precision"]["rows"][0]["exact, fp32"] == 1

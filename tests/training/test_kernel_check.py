@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import sys
 import threading
 
@@ -26,6 +27,7 @@ def reporting(error):
 def check(tmp_path, monkeypatch):
     """Checks a model as on a GPU, and gives its back ends and the requests made so far."""
     trial, requests = tmp_path / "trial", tmp_path / "requests"
+    monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "executable", str(trial))
     monkeypatch.setattr(kernel_check, "_adopt", lambda report: None)
@@ -73,6 +75,12 @@ def test_tuning_is_checked_again_on_the_runs_own_size(check):
     check(reporting(0))
     *_, tuned = asked = check(reporting(0), tune_on=(8, 1024))[1]
     assert (len(asked), tuned["tune_on"], tuned["case"]["gradients"]) == (3, [8, 1024], True)
+
+
+def test_wrong_tuned_kernels_give_way_to_the_untuned(check, caplog):
+    check(reporting(0))
+    assert check(reporting(0.5), tune_on=(8, 1024))[0] == {"auto"}
+    assert "tuned kernels are not used" in caplog.text
 
 
 def test_one_does_the_work_while_another_waits_and_says_so(tmp_path, caplog):
