@@ -58,9 +58,18 @@ class _Probe:
         inputs = torch.randn(2, ROWS, sum(SEGMENTS), width, generator=generator)
         self.x, self.other = inputs.to(device)
         for weight in mixer.parameters():
-            # A weight that starts at zero would hide whatever comes before it.
-            if not nn.parameter.is_lazy(weight) and not weight.any():
+            # A weight that starts at or near zero would hide whatever comes before it.
+            if nn.parameter.is_lazy(weight) or not weight.numel():
+                continue
+            if (largest := float(weight.detach().abs().max())) == 0:
                 weight.data.copy_(0.1 * torch.randn(weight.shape, generator=generator))
+            elif largest < 0.01:
+                weight.data.mul_(0.1 / largest)
+
+    def modes(self) -> tuple[bool, ...]:
+        """Evaluation, and training unless its noise cannot be made to repeat."""
+        one, other = (self.output(self.x, training=True) for _ in range(2))
+        return (False, True) if self.close(one, other) else (False,)
 
     def call(self, method: str, x: Tensor, *rest: Any, training: bool = False) -> Any:
         """With the same noise every time, and in training from the same running statistics."""
@@ -110,7 +119,7 @@ def _repeats(probe: _Probe) -> bool:
 
 
 def _is_causal(probe: _Probe) -> bool:
-    for training in (False, True):
+    for training in probe.modes():
         expected = probe.output(probe.x, training=training)
         for cut in CUTS:
             changed = torch.cat([probe.x[:, :cut], probe.other[:, cut:]], dim=1)
@@ -122,7 +131,7 @@ def _is_causal(probe: _Probe) -> bool:
 
 
 def _keeps_rows_apart(probe: _Probe) -> bool:
-    for training in (False, True):
+    for training in probe.modes():
         expected = probe.output(probe.x, training=training)
         for row in range(ROWS):
             changed = probe.other.clone()
@@ -168,16 +177,23 @@ def _picks(probe: _Probe) -> bool:
 
 
 def _has_finite_gradients(probe: _Probe) -> bool:
-    x = probe.x.clone().requires_grad_()
-    with torch.enable_grad(), torch.autocast("cuda", torch.bfloat16, probe.device.type == "cuda"):
-        y = probe.mixer.train()(x.clone(), None)[0]
-        penalty = 0 if probe.mixer.penalty is None else probe.mixer.penalty.sum()
-        loss = (y * probe.other).sum() + penalty
-    if not loss.requires_grad:
-        return False
-    weights = [weight for weight in probe.mixer.parameters() if weight.requires_grad]
-    gradients = torch.autograd.grad(loss, [x, *weights], allow_unused=True)
-    return all(each is None or bool(each.isfinite().all()) for each in gradients)
+    mixer, on_gpu = probe.mixer.train(), probe.device.type == "cuda"
+    weights = [weight for weight in mixer.parameters() if weight.requires_grad]
+    for pick in (None, torch.arange(0, ROWS * sum(SEGMENTS), 7, device=probe.device)):
+        x = probe.x.clone().requires_grad_()
+        with torch.enable_grad(), torch.autocast("cuda", torch.bfloat16, on_gpu):
+            y = (
+                mixer(x.clone(), None) if pick is None else mixer.forward_at(x.clone(), None, pick)
+            )[0]
+            loss = y.sin().sum() + (0 if mixer.penalty is None else mixer.penalty.sum())
+        if not loss.requires_grad:
+            return False
+        gradients = torch.autograd.grad(loss, [x, *weights], allow_unused=True)
+        if weights and all(each is None for each in gradients[1:]):
+            return False
+        if not all(each is None or each.isfinite().all() for each in gradients):
+            return False
+    return True
 
 
 PROPERTIES: dict[Callable[[_Probe], bool], str] = {

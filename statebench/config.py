@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,12 +28,16 @@ from statebench.schema import differences, flatten, from_data, to_data
 from statebench.settings import RunConfig, Target
 from statebench.tasks import Format, Task
 
+log = logging.getLogger(__name__)
+
 #: train.yaml includes eval.yaml, but not for these.
 EVAL_ONLY_KEYS = ("run", "data", "out", "overwrite")
 #: The groups that say what a model is tested on.
 TARGET_KEYS = ("level", "task", "format")
 #: The groups whose choices name a run in a results table.
 GROUPS = ("scale", "model", "level", "task", "format")
+#: Each is the name of a file.
+NAME_KEYS = ("model.name", "task.name", "format.name")
 
 
 def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
@@ -55,7 +60,7 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
             raise UserError(
                 f"{override}: {key} takes one name. For several, leave out the brackets"
             )
-        if key in ("model.name", "task.name", "format.name"):
+        if key in NAME_KEYS:
             raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
 
     with initialize_config_module("statebench.configs", version_base="1.3"), _clear_errors(name):
@@ -151,6 +156,19 @@ def _refuse_unused_mixers(overrides: Sequence[str], configs: Sequence[RunConfig]
             )
 
 
+def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) -> None:
+    """In a user's experiment. A file serves many commands, so this is no refusal."""
+    given = {key_of(override): _path_value(override) for override in source}
+    path = Path(given.get("config_dir") or "", "experiment", f"{given.get('experiment')}.yaml")
+    if not (given.get("config_dir") and path.is_file()):
+        return
+    used = {kind for config in configs for kind in config.model.layout}
+    for key in flatten(yaml.safe_load(path.read_bytes()) or {}):
+        is_unused = key.startswith("model.mixers.") and key.split(".")[2] not in used
+        if is_unused or key in NAME_KEYS:
+            log.warning("%s in %s has no effect on these runs", key, path)
+
+
 def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
     data = compose("train", overrides)
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
@@ -198,6 +216,9 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
         if config not in configs:
             configs.append(config)
     _refuse_unused_mixers([override for each in planned for override in each], configs)
+    for source, points in grids.items():
+        if points == [[]]:  # a grid may have runs that are not chosen now
+            _warn_of_unused_keys(source, configs)
     return configs
 
 
@@ -232,7 +253,7 @@ def _edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
     for override in overrides:
         if key_of(override) not in flatten(data):
             raise UserError(f"unknown key {key_of(override)}; valid: {', '.join(flatten(data))}")
-        if key_of(override) in ("task.name", "format.name"):
+        if key_of(override) in NAME_KEYS:
             raise UserError(f"{key_of(override)} cannot be set: it is the name of the file")
         OmegaConf.update(edited, key_of(override), parse(as_typed(override)).value())
     return OmegaConf.to_container(edited)

@@ -31,6 +31,7 @@ LIMITS: dict[str, float] = {
     "lm.max_tokens": 1e7,
     "lm.concurrency": 10_000,
     "concurrency": 10_000,
+    "threads": 4_096,
     "samples": 1e8,
     "probes": 1e6,
     "trials": 1e8,

@@ -14,7 +14,7 @@ from statebench.files import write_atomically
 from statebench.runs import RunFolder, RunRecord, check_format_version
 from statebench.schema import digest, from_data, to_data
 from statebench.settings import RunConfig
-from statebench.sources import code_of
+from statebench.sources import BUILT_IN, code_of
 
 log = logging.getLogger(__name__)
 
@@ -64,17 +64,29 @@ def check_unchanged(folder: RunFolder) -> None:
     now, stored = Provenance.of(folder.read()), read_provenance(folder)
     if stored is None:
         _check_against_scores(folder)
-        if now.code:
-            log.warning(
-                "%s has no record of its code; the present code is taken for it", folder.path
-            )
+        stored = Provenance(now.settings, _taken_on_trust(now.code))
+        if stored.code:
+            log.warning("%s has no record of its code, so yours is taken as it is", folder.path)
             with suppress(UserError):  # a read-only folder
-                write_provenance(folder, now)
-    elif stored.settings != now.settings:
+                write_provenance(folder, stored)
+    if stored.settings != now.settings:
         raise _refusal(folder, "its config.yaml has been edited since")
-    elif not stored.fits(now.code):
+    if not stored.fits(now.code):
         changed = sorted({name for name, _ in stored.code.items() ^ now.code.items()})
         raise _refusal(folder, f"the source of {', '.join(changed)} has changed since")
+
+
+def _taken_on_trust(code: Mapping[str, str]) -> dict[str, str]:
+    """A run with no record had the built-in files as they shipped."""
+    return {name: found for name, found in code.items() if not name.startswith(BUILT_IN)}
+
+
+def claim_run(folder: RunFolder, config: RunConfig, facts: Mapping[str, object]) -> str:
+    """`RunFolder.claim`, with the provenance first, so that no new run is ever without it."""
+    vocabulary = config.problem().vocabulary
+    if not folder.config_file.exists():
+        write_provenance(folder, Provenance.of(RunRecord(config, vocabulary, wandb_id="")))
+    return folder.claim(config, vocabulary, facts)
 
 
 def _check_against_scores(folder: RunFolder) -> None:
@@ -125,7 +137,7 @@ def placed(config: RunConfig, parent: Path) -> RunConfig:
             folder = RunFolder(path)
             if folder.read().config.identity() == config.identity():
                 stored = read_provenance(folder)
-                if stored is None or stored.fits(code):
+                if stored.fits(code) if stored else code == _taken_on_trust(code):
                     return dataclasses.replace(config, run_dir=str(path))
     with suppress(UserError):
         usual = RunFolder(parent / config.name)

@@ -1,9 +1,11 @@
 """Which Python code a model is made of, beyond the package as it ships.
 
 That is a user's own modules, and any built-in model file that has been edited. `models/stock.json`
-holds the hashes of those files as they ship, so an upgrade counts as no edit.
+holds the hashes of those files as they ship, so an upgrade counts as no edit. Whoever changes one
+for good says what that means for existing runs:
 
-    python -m statebench.sources    # for maintainers, after a change to models/
+    python -m statebench.sources harmless    # no result changes, so they stay valid
+    python -m statebench.sources changed     # they belong to the code as it was
 """
 
 import ast
@@ -38,7 +40,10 @@ def code_of(model: ModelConfig) -> dict[str, str]:
             hashes[name], imported = _read(spec)
             waiting += imported
     stock = _stock()
-    return {name: found for name, found in sorted(hashes.items()) if stock.get(name) != found}
+    for name in hashes.keys() & stock["hashes"].keys():
+        if hashes[name] == stock["hashes"][name]:
+            hashes[name] = stock["changed"].get(name, "")
+    return {name: found for name, found in sorted(hashes.items()) if found}
 
 
 def is_library(path: str | Path) -> bool:
@@ -117,7 +122,8 @@ def _is_docstring(node: object) -> bool:
 
 
 @cache
-def _stock() -> dict[str, str]:
+def _stock() -> dict[str, dict[str, str]]:
+    """The present `hashes`, and each file's hash when its results last `changed`."""
     return dict(json.loads(STOCK.read_bytes()))
 
 
@@ -130,5 +136,14 @@ def present_hashes() -> dict[str, str]:
     return hashes
 
 
+def restocked(changes_results: bool) -> dict[str, dict[str, str]]:
+    stock, present = _stock(), present_hashes()
+    edited = dict(present.items() - stock["hashes"].items()) if changes_results else {}
+    return {"hashes": present, "changed": dict(sorted((stock["changed"] | edited).items()))}
+
+
 if __name__ == "__main__":
-    STOCK.write_text(json.dumps(present_hashes(), indent=1) + "\n")
+    if sys.argv[1:] in (["harmless"], ["changed"]):
+        STOCK.write_text(json.dumps(restocked(sys.argv[1] == "changed"), indent=1) + "\n")
+    elif sys.argv[1:] or present_hashes() != _stock()["hashes"]:
+        sys.exit(f"Has models/ been edited?\n\n{__doc__}")

@@ -73,6 +73,15 @@ def test_a_value_picks_a_grids_runs_in_any_spelling():
     assert picks[0] == picks[1]
 
 
+def test_an_experiments_unused_key_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "experiment").mkdir()
+    text = "# @package _global_\nmodel: {mixers: {attention: {heads: 2}}}"
+    (tmp_path / "experiment/mine.yaml").write_text(text)
+    for model, is_unused in (("hybrid_neg", False), ("gdn_neg", True)):
+        run_configs([f"config_dir={tmp_path}", "experiment=mine", f"model={model}"])
+        assert ("attention.heads in" in caplog.text) == is_unused
+
+
 def test_a_key_given_twice_is_pointed_out(capsys):
     assert main(["sample", "seed=1", "seed=2"]) == 0
     assert "seed is given twice" in capsys.readouterr().err

@@ -103,13 +103,30 @@ def test_runs_of_other_code_are_seeds_only_once_the_edit_is_accepted(edit, monke
 
 
 def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(monkeypatch):
-    stock = sources.present_hashes()
+    stock = {"hashes": sources.present_hashes(), "changed": {}}
     monkeypatch.setattr(sources, "_stock", lambda: stock)
     gdn, lstm = (run_config([f"model={name}"]).model for name in ("gdn_neg", "lstm"))
     assert sources.code_of(gdn) == {}
     edited = {"statebench.models.gated_deltanet", "statebench.models.delta_rule.cpu_kernels"}
-    stock |= dict.fromkeys(edited, "as it was")
-    assert (set(sources.code_of(gdn)), sources.code_of(lstm)) == (edited, {})
+    stock["hashes"] |= dict.fromkeys(edited, "as it was")
+    code = sources.code_of(gdn)
+    assert (set(code), sources.code_of(lstm)) == (edited, {})
+    harmless, changed = sources.restocked(False), sources.restocked(True)
+    for stock, expected in ((harmless, {}), (changed, code)):  # noqa: B007
+        assert sources.code_of(gdn) == expected
+
+
+def test_a_run_with_no_record_had_the_built_in_files_as_they_shipped(trained, monkeypatch, capsys):
+    (trained / "provenance.json").unlink()
+    monkeypatch.setitem(sources._stock()["hashes"], "statebench.models.layers", "as it was")
+    assert main(["eval", f"run={trained}", *SMALL]) == 2
+    assert "the source of statebench.models.layers has changed" in capsys.readouterr().err
+
+
+def test_another_kind_of_filler_outdates_no_score_without_filler(trained):
+    for settings in (["eval.lengths=[8,16]"], ["eval.filler_difficulty=hard"]):
+        assert main(["eval", f"run={trained}", *SMALL, *settings]) == 0
+    assert [row.length for row in pooled(trained / "eval")] == [8, 16]
 
 
 def test_a_run_with_no_record_is_found_and_then_watched(edit, capsys):

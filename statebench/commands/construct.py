@@ -4,6 +4,7 @@ import dataclasses
 
 from statebench.config import compose, only, run_config
 from statebench.files import locked, make_writable_folder
+from statebench.provenance import claim_run
 from statebench.runs import RunFolder
 from statebench.theory.constructions import construct
 from statebench.weights import save_tensors
@@ -26,6 +27,6 @@ def main(arguments: list[str]) -> None:
     folder.check_holds_only(config)
     make_writable_folder(folder.path)
     with locked(folder.path):
-        folder.claim(config, problem.vocabulary, {"device": "cpu", "backend": "none"})
+        claim_run(folder, config, {"device": "cpu", "backend": "none"})
         save_tensors(folder.weights_file, model.state_dict())
     print(f"constructed, not trained: {folder.path}")

@@ -14,7 +14,7 @@ from statebench.errors import UserError
 from statebench.evaluation.metrics import Prediction
 from statebench.files import write_atomically
 from statebench.runs import RunFolder, check_format_version
-from statebench.schema import digest, from_data, to_data
+from statebench.schema import digest, flatten, from_data, to_data
 from statebench.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -65,6 +65,11 @@ def largest_samples(results: Iterable[Result]) -> list[Result]:
     best: dict[Result, Result] = {}
     for result in results:
         cell = dataclasses.replace(result, status="", predictions=())
+        if cell.generator and not cell.filler_share:  # then the kind of filler makes no difference
+            task = dataclasses.replace(cell.generator.task, filler_difficulty="easy")
+            cell = dataclasses.replace(
+                cell, generator=dataclasses.replace(cell.generator, task=task)
+            )
         if cell not in best or len(result.predictions) > len(best[cell].predictions):
             best[cell] = result
     return list(best.values())
@@ -151,7 +156,10 @@ def _names_and_programs(cell: dict[str, Any]) -> set[tuple[str, str]]:
     result, settings = cell["result"], cell["settings"]
     name = digest([result[key] for key in ("variant", "level", "task", "format")])
     sizes = ("length", "samples", "segment_tokens")
-    names = {(name, digest({key: item for key, item in settings.items() if key not in sizes}))}
+    programs = {key: item for key, item in flatten(settings).items() if key not in sizes}
+    if not result["filler_share"]:
+        programs = {key: item for key, item in programs.items() if "filler_difficulty" not in key}
+    names = {(name, digest(programs))}
     if origin := cell.get("origin"):
         names.add((origin, " ".join(re.findall(r"data=\w+", result["variant"]))))
     return names

@@ -6,7 +6,7 @@ The patterns here are over the symbols that `phrases` explains.
 import re
 from collections.abc import Iterator, Sequence
 
-from statebench.lm.phrases import Phrase, to_phrase
+from statebench.lm.phrases import Phrase, Words, to_phrase
 from statebench.lm.wording import Wording
 from statebench.tasks import Format
 from statebench.tasks.programs import STATEMENTS
@@ -36,13 +36,20 @@ def read_answer(
     """The value that `reply` last gives each register, or None where it gives none."""
     answer = re.split(r"</think(?:ing)?>", reply)[-1]
     if isinstance(format, Format):
-        answer = _without_program(answer, registers, format)
-    phrase = to_phrase(answer, registers, format)
+        said = _last_claims(_without_program(answer, registers, format), registers, format)
+        return tuple(said.get(register) for register in registers)
+    # A clause in the row's own wording may have a name of several words, or an unlisted value.
+    clauses = {register: format.read(answer, register) for register in registers}
+    return tuple(
+        _last_claims(rest, registers, format).get(register, value)
+        for register, (value, rest) in clauses.items()
+    )
+
+
+def _last_claims(text: str, registers: Sequence[str], format: Words) -> dict[str, str | None]:
+    phrase = to_phrase(text, registers, format)
     claims = sorted([*_in_sentences(phrase), *_in_tables(phrase)], key=lambda claim: claim[0])
-    said = {name: value for _, name, value in claims}
-    if isinstance(format, Wording):  # it also reads names of several words, and unlisted values
-        said |= {name: value for name in registers if (value := format.read(answer, name))}
-    return tuple(said.get(register) for register in registers)
+    return {name: value for _, name, value in claims}
 
 
 def _without_program(text: str, registers: Sequence[str], format: Format) -> str:

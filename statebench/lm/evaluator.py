@@ -25,6 +25,7 @@ from statebench.settings import PlotConfig
 
 #: The settings that a results table names, where they are not the defaults.
 NAMED = ("revision", "dtype", "max_tokens", "past_context", "temperature", "extra", "limit_field")
+REFUSED = "not run: the endpoint refused"
 
 
 class Evaluator:
@@ -71,6 +72,8 @@ class Evaluator:
         answers = [prediction for result in results for prediction in result.predictions]
         if answers and all(each.outcome == "failed" for each in answers):
             raise UserError(f"every request failed, the first with: {answers[0].reply}")
+        if all(result.status.startswith(REFUSED) for result in results):
+            raise UserError(results[0].status.removeprefix("not run: "))
         return results
 
     def _check_folder(self) -> None:
@@ -107,12 +110,12 @@ class Evaluator:
         replies = self.replies.ask(self._requests(questions), questions.samples)
         if refused := [reply.text for reply in replies if reply.ending == "too_long"]:
             status = (
-                f"not run: with lm.max_tokens={self.config.max_tokens}, {len(refused)} prompts are "
-                f"beyond the model's context: {refused[0]}"
+                f"not run: {len(refused)} prompts, with their replies of lm.max_tokens="
+                f"{self.config.max_tokens}, are beyond the model's context: {refused[0]}"
             )
             return dataclasses.replace(result, status=status)
         if refused := [reply.text for reply in replies if reply.ending == "refused"]:
-            status = f"not run: the endpoint refused {len(refused)} prompts: {refused[0]}"
+            status = f"{REFUSED} {len(refused)} prompts: {refused[0]}"
             return dataclasses.replace(result, status=status)
         pairs = zip(questions.questions(), replies, strict=True)
         return dataclasses.replace(result, predictions=tuple(judge(*pair) for pair in pairs))

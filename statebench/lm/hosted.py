@@ -27,6 +27,8 @@ _TOO_LONG = re.compile(
 )
 #: No tokenizer has fewer tokens than this for each word. A shortfall of few words is no evidence.
 LEAST_TOKENS_A_WORD, LEAST_SHORTFALL = 0.6, 256
+#: Nor does it need much fewer for a prompt than its rate on shorter ones of that kind says.
+LEAST_SHARE_OF_RATE = 0.75
 # Roughly how byte-pair tokenizers split: a space joins a word, but not a number.
 _TOKEN = re.compile(r" (?=\d)|\d{1,3}|[^\W\d]+|[^\w\s]+|\n+")
 
@@ -36,7 +38,9 @@ class HostedModel:
 
     def __init__(self, config: OpenAIConfig) -> None:
         self.config = config
-        self._failures, self._has_answered = 0, False
+        self._failures = 0
+        #: By a prompt's instruction, the estimated and reported tokens of those that were read.
+        self._read: dict[str, set[tuple[int, int]]] = {}
         #: Stored with each reply. It is no part of the identity, which names existing folders.
         self.asked_with = {"limit_field": config.limit_field}
 
@@ -56,11 +60,16 @@ class HostedModel:
     def truncation(self, request: Request, reply: Reply) -> str | None:
         """The evidence, if the endpoint read only a part of the prompt."""
         words, read = len(request.prompt.split()), reply.prompt_tokens
-        if 0 < read < min(LEAST_TOKENS_A_WORD * words, words - LEAST_SHORTFALL):
+        instruction, size = request.prompt.partition("\n")[0], self.count_tokens(request.prompt)
+        earlier = self._read.get(instruction, set())
+        rates = [told / ours for ours, told in earlier if max(500, size / 5) < ours < size / 1.5]
+        least = min(LEAST_TOKENS_A_WORD * words, words - LEAST_SHORTFALL)
+        if 0 < read < max(least, LEAST_SHARE_OF_RATE * min(rates, default=0) * size):
             return (
                 f"the endpoint truncated the prompt: it read {read} tokens of {words} words; "
                 "raise its context window"
             )
+        self._read[instruction] = earlier | {(size, read)}
         return None
 
     def prepare(self) -> None:
@@ -111,8 +120,7 @@ class HostedModel:
             rejected = error.status_code in (400, 422)
             if error.status_code == 413 or (rejected and _TOO_LONG.search(str(error))):
                 return Reply("too_long", cause)
-            # Until one prompt has been answered, the fault may be in the settings.
-            return Reply("refused" if rejected and self._has_answered else "failed", cause)
+            return Reply("refused" if rejected else "failed", cause)
         except openai.APIError as error:
             return Reply("failed", self._cause(error))
         except (ValueError, TypeError, AttributeError, LookupError):
@@ -129,7 +137,6 @@ class HostedModel:
             content = "".join(part["text"] for part in content if part["type"] == "text")
         if not isinstance(content, str):
             return Reply("failed", f"the reply's content is a {type(content).__name__}, not text")
-        self._has_answered = True
         return Reply(
             "cut_off" if choice.finish_reason in ("length", "model_length") else "complete",
             self._without_key(content),
@@ -138,7 +145,9 @@ class HostedModel:
         )
 
     def _count_failures(self, reply: Reply) -> None:
-        self._failures = self._failures + 1 if reply.ending == "failed" else 0
+        # Until one prompt has been answered, a refusal may be the fault of the settings.
+        failed = reply.ending == "failed" or (reply.ending == "refused" and not self._read)
+        self._failures = self._failures + 1 if failed else 0
         if self._failures == 1:
             log.warning("a request failed: %s", reply.text)
         if self._failures >= FAILURES_IN_A_ROW:

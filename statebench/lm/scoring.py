@@ -90,7 +90,7 @@ def _fill_in(model: "LocalModel", reader: Reader, prompt: str, question: Questio
             return judge(question, reply)
         word = "".join(re.findall(r"^\s*([\w-]*)", reply.text))
         if isinstance(question.format, Wording):
-            value = question.format.read(f"{before.rstrip()} {reply.text.lstrip()}", register)
+            value, _ = question.format.read(f"{before.rstrip()} {reply.text.lstrip()}", register)
             word = value or word
         else:
             value = canonical_value(word, question.format)

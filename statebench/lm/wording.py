@@ -12,13 +12,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from statebench.lm.phrases import plain_text
+from statebench.lm.phrases import LINKS, plain_text
 
 #: What may end one register's clause, most likely first.
 _ENDINGS = (r"[.;!](?=\s|$)|\n", r",? and\b|[,.;!](?=\s|$)|\n")
 _LONGEST_CLAUSE = 300  # characters; the search for shared words is cubic in it
 _WORD = re.compile(r"\w+(?:-\w+)*|[^\w\s]+")
 _SCRATCH = re.compile(r"\b(tmp|temp\w*|scratch|spare)\b", re.IGNORECASE)
+_PADDING = {*LINKS.split(), "end", "too", "again"}
+#: A clause with one of these talks about a value, and does not give one.
+_NO_VALUE = {"not", "no", "never", "same", "been", "changed", "unchanged", "value"}
 
 Words = tuple[str, ...]
 
@@ -42,16 +45,34 @@ class Wording:
         """As the choices spell it, if they have it."""
         return next((value for value in self.values if _key(value) == _key(written)), written)
 
-    def read(self, reply: str, register: str) -> str | None:
-        """The value in the last clause about `register` that keeps to the wording."""
+    def read(self, reply: str, register: str) -> tuple[str | None, str]:
+        """The value in the last clause about `register` in this wording, and the text after it."""
         before, after = map(plain_text, self.query.replace("{target}", register).split("{value}"))
-        known = "|".join(map(_loosely, sorted(self.values, key=len, reverse=True)))
-        end = _loosely(after.rstrip(".;!, ")) or r"(?=\s*(?:[.;!,(\n]|and\b|$))"
-        pattern = (
-            rf"(?<!\w){_loosely(before)}\s*({known}|[\w-]+(?: [\w-]+){{0,2}}?)(?![\w-]|,\d)\s*{end}"
-        )
-        found = re.findall(pattern, plain_text(reply), re.IGNORECASE)
-        return self.spelled(found[-1]) if found and found[-1].casefold() != "value" else None
+        end = _loosely(after.rstrip(".;!, \n")) or r"(?=[ \t]*(?:[.;!(\n]|,(?!\d)|and\b|$))"
+        pattern = rf"(?<!\w){_loosely(before)}\s*([\w-]+(?:(?: |,(?=\d))[\w-]+){{0,3}}?)\b\s*?{end}"
+        text = plain_text(reply)
+        if not before.strip():  # the value comes first, so nothing says where it starts
+            known = "|".join(map(_loosely, self.values))
+            pattern = rf"(?<!\w)({known}|[\w-]+)\s*{end}"
+        found: tuple[str | None, str] = None, reply
+        for match in re.finditer(pattern, text, re.IGNORECASE):
+            if value := self._value_in(match[1]):
+                found = value, text[match.end() :]
+        return found
+
+    def _value_in(self, written: str) -> str | None:
+        if all(value.isdecimal() for value in self.values):
+            numbers = re.findall(r"\d+", written.replace(",", ""))
+            return numbers[0] if len(numbers) == 1 else None
+        words = written.split()
+        while (
+            self.spelled(" ".join(words)) not in self.values
+            and words[-1:]
+            and words[-1].casefold() in _PADDING
+        ):
+            words.pop()
+        value = self.spelled(" ".join(words))
+        return value if value in self.values or not _NO_VALUE & set(_key(value)) else None
 
 
 def wording_of(choices: Sequence[str], correct: int, variables: int) -> Wording | None:

@@ -16,9 +16,10 @@ from statebench.files import done_once, locked, make_writable_folder
 from statebench.kernel_check import check_kernels
 from statebench.model_checks import check_contracts, check_size, sample_mixers
 from statebench.models.backbone import Backbone
-from statebench.provenance import Provenance, check_unchanged, write_provenance
-from statebench.runs import RunFolder, RunRecord
+from statebench.provenance import check_unchanged, claim_run
+from statebench.runs import RunFolder
 from statebench.settings import RunConfig, Target
+from statebench.sources import code_of
 from statebench.tasks import TaskError, make_example, training_batch
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.curriculum import Planner
@@ -46,6 +47,7 @@ def check_run(config: RunConfig) -> None:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     check_size(config.model, len(problem.vocabulary))
     check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
+    code_of(config.model)  # hashed as it has just been imported, whatever is edited later
     _check_folder(config)
     check_credentials(config.wandb)
 
@@ -92,7 +94,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         check_kernels(model, world, bf16=config.train.bf16, tune_on=tune_on)
         generator.result()
     facts = _describe(model, config, world)
-    wandb_id = world.on_writer(lambda: _claim(folder, config, facts))
+    wandb_id = world.on_writer(lambda: claim_run(folder, config, facts))
 
     trainer = Trainer(config, model, world)
     if checkpoint := world.on_writer(lambda: newest_sound_checkpoint(folder.checkpoints)):
@@ -103,13 +105,6 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         opened = open_journal(config, wandb_id, trainer.progress.step)
         world.on_writer(lambda: journals.append(stack.enter_context(opened)))
         fit(trainer, config, journals[0] if journals else None)
-
-
-def _claim(folder: RunFolder, config: RunConfig, facts: dict[str, object]) -> str:
-    vocabulary = config.problem().vocabulary
-    if not folder.config_file.exists():  # first, so that no new run is ever without it
-        write_provenance(folder, Provenance.of(RunRecord(config, vocabulary, wandb_id="")))
-    return folder.claim(config, vocabulary, facts)
 
 
 def _compile_generator(config: RunConfig) -> None:

@@ -311,6 +311,18 @@ def test_a_prompt_that_was_not_read_is_not_run_and_is_asked_again(
     assert [row.value for row in exact()] == [1, 1]
 
 
+def test_a_cut_that_leaves_a_token_a_word_shows_against_shorter_prompts(endpoint, tmp_path):
+    def respond(prompt):
+        usage = {"prompt_tokens": min(1024, 2 * len(prompt.split()))}
+        return 200, solve(prompt)[1] | {"usage": usage}
+
+    endpoint.respond = respond
+    for _ in range(2):  # the second time, the shorter ones are stored
+        assert main(arguments(endpoint, "eval.lengths=[128,256]", "eval.samples=2")) == 0
+        rows = read_table(tmp_path / "out/results.csv")
+        assert [row.value for row in rows if row.metric == "exact"] == [1, None]
+
+
 def test_content_that_is_no_text_is_a_failure(endpoint, tmp_path):
     endpoint.respond = in_turn(lambda _: completion({"text": "a ?= 1;"}))
     assert main(arguments(endpoint)) == 0

@@ -65,6 +65,22 @@ def test_loose_answers_are_read_and_an_unlisted_last_word_is_not_passed_over():
     assert read_answer(reply, names, wording)[0] == "wine cellar"
 
 
+@pytest.mark.parametrize(
+    ("formatter", "reply", "value"),
+    [
+        ("ruler", "oak has code 4,410,293.", "4410293"),
+        ("ruler", "oak has 4410293. Note that oak has not changed.", "4410293"),
+        ("ruler", "At first oak has 55. Final answer:\noak: 4410293", "4410293"),
+        ("rooms", "Ann waits in the hall now.", "hall"),
+        ("rooms", "Ann waits in the hall. So Ann waits in the same place.", "hall"),
+        ("rooms", "Ann waits in the yard. Finally:\nAnn: hall", "hall"),
+    ],
+)
+def test_the_last_value_counts_whatever_stands_around_it(formatter, reply, value):
+    wording = wording_of(choices(formatter), 0, 3)
+    assert read_answer(reply, WORDINGS[formatter][1], wording)[0] == value
+
+
 def test_a_hosted_model_is_scored_on_them_and_an_unreadable_one_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = [*map(row, WORDINGS), row("bare", ["1 2 3", "2 1 3", "3 2 1", "1 3 2", "2 3 1"])]

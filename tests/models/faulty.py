@@ -24,9 +24,14 @@ class Noisy(Sum):
     def __init__(self, width):
         super().__init__(width)
         self.scale = self.input.weight.norm().item()
+        self.noise = torch.Generator().manual_seed(0)
 
     def forward(self, x, state=None):
-        x = x * random.uniform(0.5, 1) if self.training else x
+        x = (
+            x * random.uniform(0.5, 1) * torch.rand((), generator=self.noise)
+            if self.training
+            else x
+        )
         return super().forward(F.dropout(x, 0.5, self.training), state)
 
 
@@ -52,7 +57,7 @@ class Hoarding(Sum):
 class Peeking(Sum):
     def __init__(self, width):
         super().__init__(width)
-        self.ahead = nn.Parameter(torch.zeros(width))  # so it starts to peek only as it learns
+        self.ahead = nn.Parameter(torch.full([width], 1e-5))  # it peeks more as it learns
 
     def forward(self, x, state=None):
         return super().forward(x + self.ahead * F.pad(x[:, 1:], (0, 0, 0, 1)), state)
@@ -96,6 +101,12 @@ class BadPick(Sum):
 class Kinked(Sum):
     def forward(self, x, state=None):
         return super().forward(x + (x - x).sqrt(), state)
+
+
+class Detached(Sum):
+    def forward(self, x, state=None):
+        y, state = super().forward(x, state)
+        return x + y.detach(), state
 
 
 class Crashing(Sum):

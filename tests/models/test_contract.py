@@ -26,6 +26,7 @@ def using(name):
         ("BadAbsorb", "`absorb`"),
         ("BadPick", "`forward_at`"),
         ("Kinked", "gradients"),
+        ("Detached", "gradients"),
     ],
 )
 def test_each_fault_is_named(name, cause):
