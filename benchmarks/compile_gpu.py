@@ -81,9 +81,7 @@ _seconds: dict[str, float] = {}
 
 def main() -> None:
     parser = option_parser(__doc__)
-    parser.add_argument(
-        "--unpadded", action="store_true", help="the unusual shapes, with no remedy"
-    )
+    parser.add_argument("--unpadded", action="store_true", help="heads of 48 x 16, with no remedy")
     options = parser.parse_args()
     start(options.threads)
     print(f"Triton {triton.__version__}\n")
@@ -96,7 +94,7 @@ def main() -> None:
         from statebench.models.delta_rule import fla
 
         fla.padded_value_width, jobs = lambda key_width, value_width: value_width, {}
-    for shape in () if options.quick else UNUSUAL_HEADS:
+    for shape in [(2, 48, 16)] if options.unpadded else () if options.quick else UNUSUAL_HEADS:
         jobs["heads of {1} x {2}".format(*shape)] = cases_at(*shape)
     rows: list[dict[str, object]] = []
     failed = []

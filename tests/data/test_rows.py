@@ -188,7 +188,7 @@ def edited(old, new):
         (edited("a <- b;", "a = b;"), "'a = b; b <- TMP;.*' does not start with a line"),
         (edited("a <- b;", "a <- (a + 6) mod 100;"), "cannot hold additions"),
         (edited("a <- b;", "a <- b; a ?= 10;"), "must not hold any of the answer"),
-        (edited("a <- 4;", "a <- 4;\n// ...\n"), "filler_proportion is 0 or missing"),
+        (edited("a <- 4;", r"a <- 4;\n// ...\n"), "filler_proportion is 0 or missing"),
         (edited("a ?= 2; ", ""), r"choices\[1\] must answer for"),
         (edited("b ?= 4; ", ""), "completion answers for a, TMP, but the program sets b, TMP, a"),
     ],
