@@ -11,7 +11,7 @@ from statebench.cli import main
 from statebench.config import compose, run_config, target_for
 from statebench.evaluation.table import read_table
 from statebench.lm.answers import read_answer
-from statebench.lm.backend import open_backend
+from statebench.lm.backend import Reply, open_backend
 from statebench.lm.questions import file_sets, generated_sets
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config
@@ -169,8 +169,17 @@ def test_reasoning_between_special_tokens_is_not_the_answer(tags, question):
     assert read_answer(reply, ["a", "b"], question.format) == ("3", None)
 
 
-def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path):
-    copied = row("rooms") | {"prefix": f"Repeat.\n\n{' '.join([choices('rooms')[0]] * 4)}"}
-    (tmp_path / "rows.jsonl").write_text(json.dumps(copied))
-    prediction = predict(gpt2, next(file_sets(tmp_path / "rows.jsonl")[0].questions()))
-    assert (prediction.predicted, prediction.choice) == (("hall", "sun room", "loft"), 1)
+def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path, monkeypatch):
+    (tmp_path / "rows.jsonl").write_text(json.dumps(row("rooms")))
+    question = next(file_sets(tmp_path / "rows.jsonl")[0].questions())
+    written, asked = iter([" hall. Bo", " Sun Room.", " loft now!"]), []
+
+    def decode(reader, prompt, limit, is_enough):
+        asked.append(gpt2.tokenizer.decode(prompt))
+        assert not is_enough(" sun") and is_enough(text := next(written))
+        return Reply("complete", text)
+
+    monkeypatch.setattr(gpt2, "decode", decode)
+    assert predict(gpt2, question).predicted == ("hall", "sun room", "loft")
+    said = "Ann waits in the hall. Bo waits in the sun room. Cy waits in the"
+    assert asked[-1] == f"{question.prefix} {said}"
