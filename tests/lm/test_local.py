@@ -15,7 +15,7 @@ from statebench.lm.backend import Reply, open_backend
 from statebench.lm.questions import file_sets, generated_sets
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config
-from tests.lm.test_wording import choices, row
+from tests.lm.test_wording import row
 
 pytestmark = pytest.mark.download
 
@@ -176,7 +176,8 @@ def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path, monkeypatch):
 
     def decode(reader, prompt, limit, is_enough):
         asked.append(gpt2.tokenizer.decode(prompt))
-        assert not is_enough(" sun") and is_enough(text := next(written))
+        text = next(written)
+        assert is_enough(text) and not is_enough(" sun")
         return Reply("complete", text)
 
     monkeypatch.setattr(gpt2, "decode", decode)
