@@ -11,10 +11,10 @@ for good says what that means for existing runs:
 import ast
 import hashlib
 import json
-import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, resolve_name
@@ -48,8 +48,10 @@ def code_of(model: ModelConfig) -> dict[str, str]:
 
 def is_library(path: str | Path) -> bool:
     """Whether a file belongs to Python or to an installed package."""
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(Path(path).resolve().is_relative_to(Path(each).resolve()) for each in folders)
+    # Packages are also installed outside site-packages, with --target or through .pth files.
+    installed = (each for each in map(Path, sys.path) if any(each.glob("*.dist-info")))
+    folders = [Path(sysconfig.get_path("stdlib")), *installed]
+    return any(Path(path).resolve().is_relative_to(each.resolve()) for each in folders)
 
 
 def _module_of(target: str) -> str:
@@ -102,7 +104,8 @@ def hash_of(path: Path) -> str:
     """Comments, docstrings, layout and the version of Python do not count."""
     content = path.read_bytes()
     if path.suffix == ".py":
-        content = ascii(_meaning(ast.parse(content, path))).encode()
+        with suppress(RecursionError):  # a sum of hundreds of terms, say
+            content = ascii(_meaning(ast.parse(content, path))).encode()
     return hashlib.sha256(content).hexdigest()[:16]
 
 

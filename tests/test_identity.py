@@ -116,6 +116,15 @@ def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(monkeypa
         assert sources.code_of(gdn) == expected
 
 
+def test_a_library_on_the_path_is_not_the_users_code(edit, monkeypatch):
+    edit("site/their_library.py", "SIZE = 1")
+    edit("site/their_library-1.0.dist-info/METADATA", "Name: their-library")
+    edit("my_helpers.py", "import their_library")
+    monkeypatch.syspath_prepend("site")
+    code = sources.code_of(run_config(MINE).model)
+    assert "my_helpers" in code and "their_library" not in code
+
+
 def test_a_run_with_no_record_had_the_built_in_files_as_they_shipped(trained, monkeypatch, capsys):
     (trained / "provenance.json").unlink()
     monkeypatch.setitem(sources._stock()["hashes"], "statebench.models.layers", "as it was")
