@@ -17,6 +17,7 @@ from statebench.config import run_config
 from statebench.errors import UserError
 from statebench.evaluation import evaluator
 from statebench.evaluation.cells import generated_cells
+from statebench.evaluation.figures import length_chart
 from statebench.evaluation.table import read_table
 from statebench.jit import _version_of, cached_jit
 from statebench.settings import Target
@@ -100,6 +101,11 @@ def test_runs_of_other_code_are_seeds_only_once_the_edit_is_accepted(edit, monke
     monkeypatch.setattr(evaluator, "_score", None)
     first, second = variants_after(0)
     assert first == second
+    table = Path("sweep/results.csv")
+    whole = table.read_bytes()
+    table.write_bytes(whole[:-30])
+    assert main(["sweep", *settings, "seed=0,1", "out=sweep"]) == 0
+    assert table.read_bytes() == whole
 
 
 def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(monkeypatch):
@@ -247,3 +253,12 @@ def test_compiled_code_follows_an_edit_to_a_helper(edit):
         edit("my_helpers.py", f"STEP = {step}")
         _version_of.cache_clear()
         assert cached_jit(importlib.import_module("my_mixer").total, Path.cwd())() == step
+
+
+def test_never_learned_is_judged_at_the_longest_trained_length(trained):
+    assert main(["eval", f"run={trained}", *SMALL, "eval.lengths=[16,256]"]) == 0
+    rows = read_table(trained / "eval/results.csv")
+    for learned in (True, False):
+        scored = [dataclasses.replace(r, value=float(learned == (r.length == 16))) for r in rows]
+        chart = length_chart(scored, {}, run_config([]).plot)
+        assert any(guides.unlearned for guides in chart.guides.values()) != learned
