@@ -59,7 +59,7 @@ def check_same_runs(folder: Path, runs: Sequence[Path]) -> None:
     try:
         lost = set(json.loads((folder / RUNS).read_bytes())) - set(map(_fingerprint, runs))
     except (OSError, ValueError, TypeError):  # an older table: go by what its rows say
-        configs = [RunFolder(run).read().config for run in runs if not (run / LM_RECORD).exists()]
+        configs = [each.read().config for each in map(RunFolder, runs) if each.config_file.exists()]
         ours = {(c.model.name, c.level, c.supervision, c.seed) for c in configs}
         rows = (row for row in read_table(folder / TABLE) if not row.is_pretrained)
         lost = {r.run for r in rows if (r.model, r.train_level, r.supervision, r.seed) not in ours}

@@ -333,3 +333,13 @@ def test_another_limit_field_is_asked_anew(endpoint):
     for field in ("max_completion_tokens", "max_tokens", "max_completion_tokens"):
         assert main(arguments(endpoint, f"lm.limit_field={field}")) == 0
     assert ["max_tokens" in request for request in endpoint.received] == [False] * 8 + [True] * 8
+
+
+def test_a_new_language_model_joins_a_table_that_has_no_list_of_runs(endpoint, trained, tmp_path):
+    assert main(["eval", f"run={trained}", "out=out", "plot.slices=false", *QUICK_EVAL]) == 0
+    (tmp_path / "out/runs.json").unlink()
+    assert main(arguments(endpoint, f"run={trained}")) == 0
+    assert {row.model for row in read_table(tmp_path / "out/results.csv")} == {
+        "gdn_neg",
+        "org/solver",
+    }
