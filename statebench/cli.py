@@ -95,10 +95,10 @@ def _run(command: str, arguments: list[str]) -> None:
 
 
 def _warn_of_repeats(arguments: list[str]) -> None:
-    latest = {argument.partition("=")[0].lstrip("+"): argument for argument in arguments}
-    for argument in arguments:
-        if "=" in argument and latest[argument.partition("=")[0].lstrip("+")] != argument:
-            key = argument.partition("=")[0]
+    typed = [(argument.partition("=")[0], argument) for argument in arguments]
+    latest = {key.lstrip("+"): argument for key, argument in typed}
+    for key, argument in typed:
+        if "=" in argument and latest[key.lstrip("+")] != argument:
             logging.getLogger(__name__).warning("%s is given twice; only the last counts", key)
 
 

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 #: The largest relative error allowed. It covers rounding in bf16, or in TF32 matrix products.
 TOLERANCE = 0.03
-#: A kernel that hangs is wrong too. Tuning every kernel on one slow core takes half as long.
+#: A kernel that hangs is wrong too.
 PATIENCE_SECONDS = 3600
 #: The modules that decide what is launched.
 LAUNCHERS = (

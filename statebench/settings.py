@@ -140,15 +140,8 @@ class TrainConfig:
 
 #: Keys of `train` that change how a run is computed or watched, and not what it learns.
 OPERATIONAL = (
-    *(
-        "micro_batch_tokens",
-        "compile",
-        "fused",
-        "prefetch",
-        "recompute",
-        "autotune",
-        "check_mixers",
-    ),
+    *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute", "autotune"),
+    "check_mixers",
     *("log_every", "validate_every", "validation_samples", "checkpoint_every", "evaluate"),
 )
 

@@ -64,6 +64,7 @@ def file_cells(
             return examples
 
         former = f"data={digest(sorted(group.hasher.hexdigest() for group in groups.values()))}"
+        present = content.label()
         trained, precision = target_variant(config, None), precision_variant(settings)
         yield [
             Cell(
@@ -72,7 +73,7 @@ def file_cells(
                 format=formatter,
                 length=length,
                 filler_share=share,
-                variant=(*trained, content.label(), *precision, *filler),
+                variant=(*trained, present, *precision, *filler),
                 samples=len(group.offsets),
                 tokens=group.tokens // len(group.offsets),
                 examples=reader(group.offsets),

@@ -114,10 +114,10 @@ def file_sets(path: Path) -> list[QuestionSet]:
         wordings[row.group].add(type(question.format))
     if not wordings:
         raise UserError(f"{path} has no rows")
-    sets = []
+    sets, data = [], content.label()
     for group, rows in sorted(content.hashes.items()):
         level, formatter, length, share, difficulty = group
-        variant = (content.label(), *filler_variant(share, difficulty))
+        variant = (data, *filler_variant(share, difficulty))
         result = _result(length, variant, level=level, task="data", format=formatter)
         result = dataclasses.replace(result, filler_share=share)
         # Scores from before a row's own wording could be read have `choice` alone.
