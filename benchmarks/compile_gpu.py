@@ -1,7 +1,7 @@
 """Compile, for an H100 and without one, every Triton kernel that our models and tests run.
 
 It counts the variants that a cold start waits for, times the compiler, and reads the machine code
-for a known fault. It fails on a fault, or on more than 20 variants for a head shape.
+for a known fault. It fails on a fault, or on more than 20 variants for a model.
 """
 
 import os
@@ -103,10 +103,9 @@ def main() -> None:
         for name, cases in jobs.items():
             variants = variants_for(cases)
             faulty = [variant.name for variant in variants if is_faulty(variant)]
-            shapes = sum(case.gradients for case in cases)
             # Otherwise the convolution has variants for the alignment of a sequence's start.
             is_aligned = all(case.channels % 16 == 0 for case in cases)
-            if faulty or (is_aligned and len(variants) > MOST_VARIANTS * shapes):
+            if faulty or (is_aligned and len(variants) > MOST_VARIANTS):
                 failed.append(name)
             rows.append(
                 {

@@ -4,6 +4,7 @@ import torch
 
 from statebench.config import run_config
 from statebench.kernel_check import cases_for
+from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.kernels.triton_parity import Case
 from statebench.weights import build_model
 
@@ -29,4 +30,6 @@ def cases_of(overrides: str) -> list[Case]:
     config = run_config(overrides.split())
     with torch.device("meta"):
         model = build_model(config.model, config.problem().vocabulary)
-    return cases_for(model.mixers, bf16=config.train.bf16, gradients=True)
+    cuda = torch.device("cuda")
+    layers = [m for m in model.mixers if isinstance(m, DeltaMixer) and m.uses_triton(cuda)]
+    return cases_for(layers, bf16=config.train.bf16, gradients=True)

@@ -80,7 +80,7 @@ class DeltaMixer(Mixer):
             initial_state=memory,
             output_final_state=True,
             use_qk_l2norm_in_kernel=normalize,
-            backend=self.backend,
+            backend=self._requested(inputs[0].device),
         )
         assert memory is not None
         return read, memory
@@ -90,13 +90,18 @@ class DeltaMixer(Mixer):
         return (conv_size - 1) * channels + self.heads * self.key_width * self.value_width
 
     def backend_name(self, device: torch.device) -> str:
-        return choose_backend(
-            device, self.qkv.weight.dtype, key_width=self.key_width, requested=self.backend
-        )
+        dtype, requested = self.qkv.weight.dtype, self._requested(device)
+        return choose_backend(device, dtype, key_width=self.key_width, requested=requested)
 
     def uses_triton(self, device: torch.device) -> bool:
         """Whether the convolution and the norm follow the recurrence onto Triton's kernels."""
         return self.backend_name(device) == "fla"
+
+    def _requested(self, device: torch.device) -> str:
+        # To train in fp32, Triton needs a second set of kernels, which spill their registers.
+        if self.backend == "auto" and device.type == "cuda" and not self.follows_autocast:
+            return "chunked"
+        return self.backend
 
     def _advance(self, x: Tensor, state: DeltaState | None) -> tuple[Tensor, DeltaState]:
         qkv = self.qkv(x)

@@ -94,7 +94,7 @@ def _check_against_scores(folder: RunFolder) -> None:
     recipe = settings_recipe(folder.read().config)
     for path in folder.evaluation.glob("cells/*.json"):
         with suppress(ValueError, KeyError, TypeError):  # the store reports damage
-            if json.loads(path.read_bytes())["result"]["recipe"] != recipe:
+            if json.loads(path.read_bytes())["result"]["recipe"].partition("-")[0] != recipe:
                 raise _refusal(folder, "its config.yaml has been edited since")
             return
 
@@ -123,7 +123,7 @@ def recipe_of(folder: RunFolder, config: RunConfig) -> str:
     """Runs are seeds of one another only if this is equal."""
     stored = read_provenance(folder)
     code = stored.code if stored else {}
-    return digest([settings_recipe(config), code]) if code else settings_recipe(config)
+    return f"{settings_recipe(config)}-{digest(code)}" if code else settings_recipe(config)
 
 
 def placed(config: RunConfig, parent: Path) -> RunConfig:

@@ -153,6 +153,16 @@ def test_a_run_with_no_record_is_found_and_then_watched(edit, capsys):
     assert len(trained_runs(*MINE)) == 2
 
 
+def test_deleting_a_damaged_record_frees_a_scored_run_of_the_users_own(edit, capsys):
+    (run,) = trained_runs(*MINE)
+    assert main(["eval", f"run={run}", *SMALL]) == 0
+    (run / "provenance.json").write_text("{")
+    assert main(["eval", f"run={run}", *SMALL]) == 2
+    assert "delete it" in capsys.readouterr().err
+    (run / "provenance.json").unlink()
+    assert main(["eval", f"run={run}", *SMALL]) == 0
+
+
 @pytest.mark.parametrize("has_record", [True, False])
 def test_an_edited_config_is_refused(trained, capsys, has_record):
     assert main(["eval", f"run={trained}", *SMALL]) == 0

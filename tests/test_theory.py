@@ -43,6 +43,7 @@ def test_the_construction_covers_any_number_of_variables(tmp_path):
 def test_without_negative_eigenvalues_the_same_weights_fail(tmp_path):
     config = construct(tmp_path) / "config.yaml"
     config.write_text(config.read_text().replace("beta_max: 2.0", "beta_max: 1.0"))
+    assert main(["accept", f"run={config.parent}"]) == 0  # or else the edit is refused
     assert scores(config.parent, "eval.lengths=[256]", "eval.samples=16")[0].value == 0
 
 

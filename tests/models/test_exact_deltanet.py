@@ -58,3 +58,11 @@ def test_the_penalty_covers_only_what_is_rounded():
     assert not neither.penalty.any()
     assert k.all()
     assert not torch.equal(beta, beta.round())
+
+
+@pytest.mark.parametrize(("asked", "on_cuda"), [("auto", "chunked"), ("reference", "reference")])
+def test_on_cuda_it_compiles_no_kernels_of_its_own_unless_asked(asked, on_cuda):
+    sizes = {"heads": 2, "key_width": 8, "value_width": 8}
+    layer = ExactDeltaNet(16, **sizes, rounding=(0.1, 0.5), backend=asked)
+    assert layer.backend_name(torch.device("cuda")) == on_cuda
+    assert layer.backend_name(torch.device("cpu")) == asked.replace("auto", "cpu")
