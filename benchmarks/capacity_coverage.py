@@ -22,8 +22,8 @@ from statebench.capacity.probes import Seeds, make_probes
 from statebench.capacity.scoring import score
 from statebench.capacity.simulation import Responder
 from statebench.capacity.words import load_words
-from statebench.config import compose
-from statebench.schema import from_data
+from statebench.config.composing import compose
+from statebench.runtime.schema import from_data
 
 FORMAT_VERSION = 1
 QUALITY = 0.95

@@ -17,7 +17,7 @@ from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from no_gpu import pretend_h100
 from timing import option_parser, print_table, start
 
-from statebench.models.kernels.triton_parity import SIZE, Case, launch_all
+from statebench.models._triton_parity import SIZE, Case, launch_all
 
 MOST_VARIANTS = 20
 #: Triton treats 1, multiples of 16 and other numbers apart, unless it is told not to.
@@ -59,7 +59,7 @@ def variants_for(cases: list[Case]) -> list[Variant]:
     """Those that `cases` launch, including any that an earlier call compiled."""
     from triton.compiler import CompiledKernel
 
-    from statebench.models.kernels.triton_launch import compiling_only
+    from statebench.models.kernels._triton_launch import compiling_only
 
     with compiling_only():  # as a run starts
         for case in cases:

@@ -14,12 +14,12 @@ from pathlib import Path
 import torch
 from timing import median_seconds, option_parser, print_table, require_equal, start
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
+from statebench.config.settings import RunConfig
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
 from statebench.models.backbone import Backbone
-from statebench.settings import RunConfig
-from statebench.weights import build_model
+from statebench.runs.weights import build_model
 
 PROGRAMS = 2
 

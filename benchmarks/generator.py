@@ -12,22 +12,15 @@ from random import Random
 
 import torch
 
-from statebench.config import compose, run_config
-from statebench.schema import from_data
-from statebench.tasks import (
-    LEVELS,
-    Format,
-    Problem,
-    Task,
-    build_vocabulary,
-    make_example,
-    reference,
-    training_batch,
-)
+from statebench.config.composing import compose
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model
+from statebench.runtime.schema import from_data
+from statebench.runtime.world import World
+from statebench.tasks import build_vocabulary, make_example, training_batch
+from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task, reference
 from statebench.training.curriculum import Curriculum
 from statebench.training.trainer import Trainer
-from statebench.weights import build_model
-from statebench.world import World
 
 TASKS = ("small", "paper", "strict")
 PROGRAMS, LENGTH = 64, 256
@@ -35,18 +28,18 @@ LONG_LENGTHS = (64_000, 640_000)
 REPEATS = 7
 
 
-def load_problem(task_name: str, level: str) -> Problem:
+def load_problem(task_name: str, level: str) -> SwapProblem:
     config = compose("export", [f"task={task_name}"])  # no filler, like the reference
     task = from_data(Task, config["task"])
     format = Format.from_mapping(config["format"])
-    return Problem(task, level, format, build_vocabulary(format, task))
+    return SwapProblem(task, level, format, build_vocabulary(format, task))
 
 
-def compiled_batch(problem: Problem) -> None:
+def compiled_batch(problem: SwapProblem) -> None:
     training_batch(problem, seed=0, split="train", step=0, indices=range(PROGRAMS), length=LENGTH)
 
 
-def plain_batch(problem: Problem) -> None:
+def plain_batch(problem: SwapProblem) -> None:
     """Less work than the compiled path does, since it keeps no labels."""
     task, format, rng = problem.task, problem.format, Random(0)
     for _ in range(PROGRAMS):

@@ -23,7 +23,7 @@ import torch
 from gpu_sections import SECTIONS, Plan
 from timing import option_parser, print_table, start
 
-from statebench.files import write_atomically
+from statebench.runtime.files import write_atomically
 
 RESULTS = Path(__file__).parents[1] / "results" / "gpu"
 SECTION_SECONDS, ALL_SECONDS = 470, 1800

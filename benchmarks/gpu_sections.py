@@ -18,19 +18,19 @@ from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from timing import median_seconds, require_equal
 from torch import Tensor, nn
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
 from statebench.evaluation.table import read_table
-from statebench.kernel_check import TOLERANCE, KernelFault, check_kernels, measure
+from statebench.models._triton_parity import Case
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
-from statebench.models.kernels.triton_parity import Case
-from statebench.runs import RunFolder
+from statebench.runs.folder import RunFolder
+from statebench.runs.kernel_check import TOLERANCE, KernelFault, check_kernels, measure
+from statebench.runs.weights import build_model, load_run
+from statebench.runtime.world import join_world
 from statebench.training.trainer import Trainer
-from statebench.weights import build_model, load_run
-from statebench.world import join_world
 
 Rows = Iterator[dict[str, object]]
 
@@ -190,7 +190,7 @@ def _layer_beside_peer(plan: Plan, tuned: bool) -> Rows:
         return
     from fla_layer import fla_layer_of
 
-    from statebench.models.kernels import triton_launch
+    from statebench.models.kernels import _triton_launch as triton_launch
 
     peer = fla_layer_of(ours)
     if not tuned:

@@ -2,11 +2,11 @@
 
 import torch
 
-from statebench.config import run_config
-from statebench.kernel_check import cases_for
+from statebench.config.grids import run_config
+from statebench.models._triton_parity import Case
 from statebench.models.delta_mixer import DeltaMixer
-from statebench.models.kernels.triton_parity import Case
-from statebench.weights import build_model
+from statebench.runs.kernel_check import cases_for
+from statebench.runs.weights import build_model
 
 MODELS = (
     "scale=tiny",

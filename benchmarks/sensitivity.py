@@ -5,8 +5,9 @@ python benchmarks/sensitivity.py
 
 from statistics import median
 
-from statebench.config import run_config
-from statebench.tasks import LEVELS, make_example
+from statebench.config.grids import run_config
+from statebench.tasks import make_example
+from statebench.tasks.swaps import LEVELS
 
 PROGRAMS_A_LENGTH = 1000
 
@@ -18,6 +19,7 @@ def main() -> None:
         by_length = {
             length: [
                 make_example(problem, seed=0, split="train", index=i, length=length).sensitivity
+                or 0.0
                 for i in range(PROGRAMS_A_LENGTH)
             ]
             for length in config.train.lengths

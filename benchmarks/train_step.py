@@ -8,10 +8,10 @@ from peer_network import peer_of
 from timing import median_seconds, option_parser, print_table, require_equal, start
 from torch.utils.flop_counter import FlopCounterMode
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model
+from statebench.runtime.world import World
 from statebench.training.trainer import Trainer
-from statebench.weights import build_model
-from statebench.world import World
 
 SQUARE = 1024  # the side of the matrices that measure this machine's rate
 PROFILED_STEPS = 10

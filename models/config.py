@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from statebench.runtime.schema import Whole
+
 
 @dataclass(frozen=True)
 class ModelConfig:
     name: str
-    width: int
-    layers: int
+    width: Whole
+    layers: Whole
     #: The hidden width of the feed-forward layers; 0 leaves them out.
-    feed_forward: int
+    feed_forward: Whole
     #: Keys of `mixers`, repeated from the bottom layer up. A shallower model keeps the tail.
     pattern: tuple[str, ...]
     #: For each kind of mixer, its class as `target` and that class's keyword arguments.

@@ -26,7 +26,7 @@ if ((processes * SLURM_JOB_NUM_NODES > 1)); then
   # Jobs that share a node need ports of their own; 0 takes any free one.
   meet=localhost:0
   ((SLURM_JOB_NUM_NODES > 1)) && meet=$(hostname):$((20000 + SLURM_JOB_ID % 10000))
-  launch+=(-m statebench.torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
+  launch+=(-m statebench.runtime.torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="$processes"
     --rdzv-backend=c10d --rdzv-endpoint="$meet" --rdzv-id="$job")
 fi
 # Seconds to save, a little under the warning above. torchrun would allow only 30.

@@ -1,3 +1,3 @@
-from statebench.cli import main
+from statebench.commands.cli import main
 
 raise SystemExit(main())

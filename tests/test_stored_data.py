@@ -4,15 +4,15 @@ import json
 import shutil
 from pathlib import Path
 
-from statebench.config import compose
+from statebench.config.composing import compose
 from statebench.evaluation.store import Store, lm_store
 from statebench.evaluation.table import read_table
 from statebench.lm.backend import Reply, Request, open_backend
 from statebench.lm.replies import Replies
 from statebench.lm.settings import lm_config
-from statebench.runs import RunFolder
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import build_model
 from statebench.sweeps.manifest import Sweep
-from statebench.weights import build_model
 
 VERSION_1 = Path(__file__).parent / "stored/1"
 

@@ -10,7 +10,7 @@ from statebench.models.delta_rule.reference import l2_normalize
 
 
 @dataclass(frozen=True)
-class Trial:
+class Comparison:
     """A random input to the recurrence. The defaults span several chunks and end inside one."""
 
     heads: int
@@ -38,13 +38,13 @@ def kernel_errors(
     gradients: bool = True,
 ) -> dict[str, float]:
     """`trial_errors` at one head shape."""
-    trial = Trial(heads, key_width, value_width, gradients=gradients)
+    trial = Comparison(heads, key_width, value_width, gradients=gradients)
     return trial_errors(backend, trial, device, dtype)
 
 
 def trial_errors(
     backend: str,
-    trial: Trial,
+    trial: Comparison,
     device: torch.device | str = "cpu",
     dtype: torch.dtype = torch.float32,
 ) -> dict[str, float]:
@@ -70,7 +70,7 @@ def relative_error(actual: Tensor, expected: Tensor) -> float:
 
 
 def _draw(
-    trial: Trial, device: torch.device | str, dtype: torch.dtype
+    trial: Comparison, device: torch.device | str, dtype: torch.dtype
 ) -> tuple[dict[str, Tensor], tuple[Tensor, Tensor]]:
     """The inputs by name, and gradients for the output and the final state."""
     generator = torch.Generator().manual_seed(0)
@@ -100,7 +100,7 @@ def _draw(
 
 
 def _results(
-    backend: str, trial: Trial, inputs: dict[str, Tensor], upstream: tuple[Tensor, Tensor]
+    backend: str, trial: Comparison, inputs: dict[str, Tensor], upstream: tuple[Tensor, Tensor]
 ) -> dict[str, Tensor]:
     leaves = {name: x.detach().requires_grad_() for name, x in inputs.items()}
 

@@ -1,1 +1,1 @@
-"""What a score proves: each level's algebra, and what shortcuts can reach without it."""
+"""StateBench's own analyses: algebra, shortcuts, constructions, and looking inside a model."""

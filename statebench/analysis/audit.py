@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from statebench.analysis.solvers import SOLVERS, Attempt
-from statebench.evaluation.metrics import METRICS, wilson_interval
-from statebench.tasks import Task
-from statebench.tasks.programs import TMP
-from statebench.tasks.questions import Question, make_question
-from statebench.tasks.task import check_choice, check_integer
+from statebench.evaluation.metrics import METRICS, Prediction, wilson_interval
+from statebench.tasks.errors import check_choice, check_integer
+from statebench.tasks.swaps import Task
+from statebench.tasks.swaps.questions import Question, make_question
+from statebench.tasks.swaps.solvers import SOLVERS, Attempt
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,7 @@ def shortcut_floor(
 
 
 def _scores(attempt: Attempt, question: Question) -> Iterator[tuple[str, float]]:
-    is_top = attempt.ratings == attempt.ratings.max()
-    yield "choice", float(is_top[question.correct_option] / is_top.sum())
-    if attempt.guess is not None:
-        is_right = attempt.guess == question.answer
-        yield "exact", float(is_right.all())
-        yield "variable", float(is_right[:TMP].sum() / question.variables)
+    variables, gold, predicted, choice = attempt.at(question)
+    answered = Prediction(0, 0, variables, 0, (), None, gold, predicted, choice)
+    in_order = ("choice", "exact", "variable")
+    return ((metric, answered.score(metric)) for metric in in_order if answered.has(metric))

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from statebench.analysis.monoids import Group, Map, Monoid, generated_group, generated_monoid
-from statebench.errors import UserError
-from statebench.tasks import Task
-from statebench.tasks.levels import draw_program, make_recipe
-from statebench.tasks.programs import ADD, COPY, KIND, TARGET, TMP, UNSET, Program, execute
+from statebench.runtime.errors import UserError
 from statebench.tasks.streams import batch_key, fold_in
+from statebench.tasks.swaps import Task
+from statebench.tasks.swaps.levels import draw_program, make_rules
+from statebench.tasks.swaps.programs import ADD, COPY, KIND, TARGET, TMP, UNSET, Program, execute
 
 # Enough for every statement of an instance that can be enumerated to turn up many times.
 _PROGRAMS, _LENGTH = 200, 256
@@ -49,9 +49,9 @@ def swap_group(task: Task, variables: int) -> Group:
 
 
 def _programs(task: Task, level: str) -> Iterator[Program]:
-    recipe, key = make_recipe(task, level), batch_key(0, "test", 0, _LENGTH)
+    rules, key = make_rules(task, level), batch_key(0, "test", 0, _LENGTH)
     for index in range(_PROGRAMS):
-        yield draw_program(recipe, fold_in(key, index), _LENGTH)[0]
+        yield draw_program(rules, fold_in(key, index), _LENGTH)[0]
 
 
 def _as_map(statements: Program, row: int, variables: int, values: int) -> Map:

@@ -23,9 +23,9 @@ MISMATCH = -1
 #: The cost of a line that is lost or added. One exact line pays for two.
 GAP = 2
 
-Line = Sequence[str]
+_Line = Sequence[str]
 #: A line's index in the text, and its index in the reply.
-Pair = tuple[int, int]
+_Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,11 @@ def align(probe: Probe, reply: str, cut_off: bool = False) -> Alignment:
     return Alignment(written, damaged, sum(map(len, lines[bounds[-1][1] + 1 :])))
 
 
-def _spelled(lines: list[Line], letters: Mapping[str, str]) -> list[str]:
+def _spelled(lines: list[_Line], letters: Mapping[str, str]) -> list[str]:
     return ["".join([letters.get(word, "\0") for word in line]) for line in lines]
 
 
-def _without_chatter(reply: str, known: Container[str], cut_off: bool) -> list[Line]:
+def _without_chatter(reply: str, known: Container[str], cut_off: bool) -> list[_Line]:
     """The lines that hold words, from the first that looks like the text to the last."""
 
     def is_chatter(line: str) -> bool:
@@ -85,14 +85,14 @@ def _without_chatter(reply: str, known: Container[str], cut_off: bool) -> list[L
         needed = max(1, min(MATCH, len(words) / 2))
         return ARROW in line or sum(word in known for word in words) < needed
 
-    def trimmed(line: Line) -> Line:  # "Here it is: lake tree ..."
+    def trimmed(line: _Line) -> _Line:  # "Here it is: lake tree ..."
         spare = line[: max(0, len(line) - LINE_WIDTH)]
         return line[len(list(takewhile(lambda word: word not in known, spare))) :]
 
     body = list(dropwhile(is_chatter, reply.splitlines()))
     while body and not cut_off and is_chatter(body[-1]):
         body.pop()
-    lines: list[Line] = list(filter(None, map(words_in, body)))
+    lines: list[_Line] = list(filter(None, map(words_in, body)))
     if lines:
         lines[0] = trimmed(lines[0])
         lines[-1] = lines[-1] if cut_off else trimmed(lines[-1][::-1])[::-1]
@@ -106,7 +106,7 @@ def _pair_scores(text: list[str], undone: list[str], applied: list[int]) -> np.n
     return np.asarray(np.where(scores > 0, scores + bonus, np.maximum(scores, MISMATCH)))
 
 
-def _best_chain(scores: np.ndarray) -> list[Pair]:
+def _best_chain(scores: np.ndarray) -> list[_Pair]:
     """Needleman and Wunsch's alignment, free to start anywhere in the reply and to stop early."""
     rows, columns = scores.shape
     best = np.zeros((rows + 1, columns + 1), np.float32)  # exact, since scores are halves
@@ -129,7 +129,7 @@ def _best_chain(scores: np.ndarray) -> list[Pair]:
     return pairs[::-1]
 
 
-def _closing_pairs(pairs: list[Pair], text_lines: int, lines: list[Line]) -> list[Pair]:
+def _closing_pairs(pairs: list[_Pair], text_lines: int, lines: list[_Line]) -> list[_Pair]:
     """Just the right number of full lines is an intact structure, however wrong their words."""
     i, j = pairs[-1] if pairs else (-1, -1)
     if [len(line) for line in lines[j + 1 :]] != [LINE_WIDTH] * (text_lines - i - 1):
@@ -144,7 +144,7 @@ def _is_intact(line: str, undone: str) -> bool:
     return Hamming.distance(line, undone) == Levenshtein.distance(line, undone)
 
 
-def _align_words(text: list[str], lines: list[Line], undone: list[str]) -> list[str]:
+def _align_words(text: list[str], lines: list[_Line], undone: list[str]) -> list[str]:
     """Across line breaks, since lines may have been joined or split."""
     wanted, words = "".join(text), [word for line in lines for word in line]
     written = [""] * len(wanted)

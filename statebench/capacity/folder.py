@@ -10,11 +10,10 @@ from statebench.capacity.figure import draw_passport
 from statebench.capacity.laws import Laws
 from statebench.capacity.passport import CAVEAT, Passport
 from statebench.capacity.scoring import Scores
-from statebench.errors import UserError
-from statebench.evaluation.charts import save_figure
-from statebench.files import write_atomically
-from statebench.runs import check_format_version
-from statebench.schema import differences, to_data
+from statebench.reports.charts import save_figure
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import check_format_version, write_atomically
+from statebench.runtime.schema import differences, to_data
 
 FORMAT_VERSION = 1
 REPLIES, PASSPORT = "replies.jsonl", "passport.json"

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Annotated
 
-from statebench.errors import UserError
-from statebench.schema import require
+from pydantic import Field
+
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import Checked, Count, Several, require
 
 LINE_WIDTH = 10
 
@@ -21,22 +24,24 @@ class Load:
 
 
 @dataclass(frozen=True)
-class Plan:
-    lengths: tuple[int, ...]
-    texts: tuple[int, ...]
-    distinct: tuple[int, ...]
-    rules: tuple[int, ...]
+class Plan(Checked):
+    # With fewer distinct words than a line holds, lines are too alike to be aligned.
+    lengths: Several[Annotated[Count, Field(ge=LINE_WIDTH)]]
+    texts: Several[Count]
+    distinct: Several[Annotated[Count, Field(ge=LINE_WIDTH)]]
+    rules: Several[Count]
+
+    _key = "plan"
 
     def __post_init__(self) -> None:
-        # With fewer distinct words than a line holds, lines are too alike to be aligned.
-        for name, least in (("lengths", LINE_WIDTH), ("distinct", LINE_WIDTH), ("rules", 1)):
+        super().__post_init__()
+        for name in ("lengths", "distinct", "rules"):
             values = getattr(self, name)
-            valid = min(values, default=0) >= least and len(set(values)) == len(values)
-            require(valid, f"plan.{name}", f"different numbers, each at least {least}", values)
+            require(len(set(values)) == len(values), f"plan.{name}", "different numbers", values)
         whole_lines = all(length % LINE_WIDTH == 0 for length in self.lengths)
         require(whole_lines, "plan.lengths", f"multiples of {LINE_WIDTH}", self.lengths)
-        counted = len(self.texts) in (1, len(self.lengths)) and min(self.texts) > 0
-        require(counted, "plan.texts", "one positive count, or one for each length", self.texts)
+        counted = len(self.texts) in (1, len(self.lengths))
+        require(counted, "plan.texts", "one count, or one for each length", self.texts)
         loads = self.loads()
         for name, field in (("lengths", "length"), ("distinct", "distinct"), ("rules", "rules")):
             for value in set(getattr(self, name)) - {getattr(load, field) for load in loads}:

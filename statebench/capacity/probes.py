@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from statebench.capacity.plan import LINE_WIDTH, Load, Plan
-from statebench.errors import UserError
-from statebench.schema import require
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import Checked, Natural
 
 ARROW = "->"
 PROMPT = """\
@@ -27,14 +27,12 @@ Text:
 
 
 @dataclass(frozen=True)
-class Seeds:
-    vocabulary: int
-    rules: int
-    order: int
+class Seeds(Checked):
+    vocabulary: Natural
+    rules: Natural
+    order: Natural
 
-    def __post_init__(self) -> None:
-        for name, seed in vars(self).items():
-            require(seed >= 0, f"seeds.{name}", "at least 0", seed)
+    _key = "seeds"
 
 
 @dataclass(frozen=True)

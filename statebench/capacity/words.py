@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from statebench.errors import UserError
 from statebench.lm.backend import needs_extra
+from statebench.runtime.errors import UserError
 
 _WORD = re.compile(r"[^\W\d_]+")
 #: What lists and spreadsheets put around a word.

@@ -1,10 +1,11 @@
-"""What the commands that need no model have in common."""
+"""What several commands have in common."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from statebench.errors import UserError
-from statebench.files import make_writable_folder
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import make_writable_folder
+from statebench.tasks import Problem
+from statebench.tasks.swaps import SwapProblem
 
 
 def check_output_file(path: Path, overwrite: bool) -> None:
@@ -16,10 +17,7 @@ def check_output_file(path: Path, overwrite: bool) -> None:
     make_writable_folder(path.parent)
 
 
-def columns(rows: Sequence[Sequence[object]]) -> str:
-    """A table as aligned text."""
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "   ".join(f"{cell!s:<{width}}" for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in rows
-    )
+def of_statebench(problem: Problem) -> SwapProblem:
+    if not isinstance(problem, SwapProblem):
+        raise UserError(f"this command is for StateBench, not for task={problem.task.name}")
+    return problem

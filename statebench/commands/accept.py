@@ -1,9 +1,9 @@
 """`statebench accept`: declare that edits to some runs' code or config.yaml change no result."""
 
 from statebench.commands.eval import find_runs
-from statebench.config import compose
-from statebench.files import locked
-from statebench.provenance import accept
+from statebench.config.composing import compose
+from statebench.runs._provenance import accept
+from statebench.runtime.files import locked
 
 
 def main(arguments: list[str]) -> None:

@@ -1,7 +1,5 @@
 """`statebench audit`: score the solvers that do not track state."""
 
-import csv
-import io
 import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,29 +7,40 @@ from pathlib import Path
 from tqdm import tqdm
 
 from statebench.analysis.audit import Finding, audit, best
-from statebench.commands._shared import check_output_file, columns
-from statebench.config import compose, expand, only
-from statebench.files import write_atomically
-from statebench.schema import differences, from_data, require, to_data
-from statebench.tasks import LEVELS, Task
-from statebench.tasks.task import check_choice, check_length
+from statebench.commands._shared import check_output_file
+from statebench.config._overrides import expand, only
+from statebench.config.composing import compose
+from statebench.evaluation.table import write_csv
+from statebench.reports.terminal import columns
+from statebench.runtime.schema import (
+    Checked,
+    Count,
+    Several,
+    Text,
+    Whole,
+    differences,
+    from_data,
+    to_data,
+)
+from statebench.tasks.errors import check_choice
+from statebench.tasks.swaps import LEVELS, Task
+from statebench.tasks.swaps.task import check_length
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class AuditConfig:
+class AuditConfig(Checked):
     task: Task
-    level: str | None
-    lengths: tuple[int, ...]
-    samples: int
-    seed: int
+    level: Text | None
+    lengths: Several[Whole]
+    samples: Count
+    seed: Whole
     out: str | None
     overwrite: bool
 
     def __post_init__(self) -> None:
-        require(bool(self.lengths), "lengths", "one length or more", self.lengths)
-        require(self.samples > 0, "samples", "positive", self.samples)
+        super().__post_init__()
         for length in self.lengths:
             check_length(length)
         if self.level is not None:
@@ -39,7 +48,7 @@ class AuditConfig:
 
 
 @dataclass(frozen=True)
-class Cell:
+class AuditCell:
     """One task, level, number of variables and length."""
 
     config: AuditConfig
@@ -65,7 +74,7 @@ class Cell:
         }
 
 
-Results = list[tuple[Cell, list[Finding]]]
+Results = list[tuple[AuditCell, list[Finding]]]
 
 
 def main(arguments: list[str]) -> None:
@@ -75,17 +84,17 @@ def main(arguments: list[str]) -> None:
         check_output_file(Path(out), cells[0].config.overwrite)
     results = [(cell, cell.findings()) for cell in tqdm(cells, leave=False, disable=None)]
     if out is not None:
-        write_atomically(Path(out), _csv(results))
+        _write(Path(out), results)
     print(_summary(results))
 
 
-def _cells(overrides: list[str]) -> list[Cell]:
+def _cells(overrides: list[str]) -> list[AuditCell]:
     config = from_data(AuditConfig, compose("audit", overrides))
     preset = compose("audit", [f"task={config.task.name}", *only(overrides, "config_dir")])
     variant = differences({"task": to_data(config.task)}, {"task": preset["task"]})
     levels = LEVELS if config.level is None else (config.level,)
     grid = itertools.product(levels, sorted(set(config.task.variables)), config.lengths)
-    return [Cell(config, " ".join(variant), *point) for point in grid]
+    return [AuditCell(config, " ".join(variant), *point) for point in grid]
 
 
 def _summary(results: Results) -> str:
@@ -104,20 +113,11 @@ def _score(finding: Finding) -> str:
     return f"{finding.value:.2f} [{finding.ci_low:.2f}, {finding.ci_high:.2f}]"
 
 
-def _csv(results: Results) -> str:
+def _write(path: Path, results: Results) -> None:
     rows = [
         {"format_version": FORMAT_VERSION, **cell.labels(), **vars(finding)}
         for cell, findings in results
         for finding in findings
     ]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows[0])
-    writer.writerows(map(_csv_cell, row.values()) for row in rows)
-    return text.getvalue()
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, str) and value and not value[0].isalnum():
-        return f"'{value}"  # a spreadsheet could take a task's name for a formula
-    return round(value, 4) if isinstance(value, float) else value
+    rounded = ([round(x, 4) if isinstance(x, float) else x for x in row.values()] for row in rows)
+    write_csv(path, rows[0], rounded)

@@ -6,19 +6,31 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from statebench.capacity.plan import Plan
 from statebench.capacity.probes import Seeds, make_probes
 from statebench.capacity.words import load_words
-from statebench.commands._shared import columns
-from statebench.config import compose, key_of
-from statebench.errors import UserError
-from statebench.files import locked, make_writable_folder
-from statebench.lm.backend import Reply, Request, needs_extra, open_backend
+from statebench.config._overrides import key_of
+from statebench.config.composing import compose
+from statebench.lm.answerers import open_backend
+from statebench.lm.backend import Reply, Request, needs_extra
 from statebench.lm.replies import Replies
 from statebench.lm.settings import lm_config
-from statebench.schema import digest, from_data, require, to_data
+from statebench.reports.terminal import columns
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import locked, make_writable_folder
+from statebench.runtime.schema import (
+    Checked,
+    Natural,
+    Positive,
+    Text,
+    digest,
+    from_data,
+    to_data,
+)
 
 with needs_extra("capacity"):
     from statebench.capacity.folder import REPLIES, check_folder, write_results
@@ -32,21 +44,20 @@ HEADROOM = 1.25
 
 
 @dataclass(frozen=True)
-class CapacityConfig:
+class CapacityConfig(Checked):
     plan: Plan
     seeds: Seeds
     words: str | None
-    tokenizers: tuple[str, ...]
-    spare_tokens: int
-    quality: float
+    tokenizers: tuple[Text, ...]
+    spare_tokens: Natural
+    quality: Annotated[Positive, Field(lt=1)]
     out: str | None
     overwrite: bool
     dry_run: bool
-    device: str
+    device: Text
 
     def __post_init__(self) -> None:
-        require(0 < self.quality < 1, "quality", "between 0 and 1, as in 0.95", self.quality)
-        require(self.spare_tokens >= 0, "spare_tokens", "at least 0", self.spare_tokens)
+        super().__post_init__()
         if self.out is None and not self.dry_run:
             raise UserError("out is missing: name a folder for the replies and the results")
 

@@ -2,38 +2,43 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field
 
 from statebench.analysis.certify import swap_group, transition_monoid
 from statebench.analysis.monoids import Monoid
-from statebench.commands._shared import columns
-from statebench.config import compose
-from statebench.schema import from_data, require
-from statebench.tasks import LEVELS, Task
+from statebench.config.composing import compose
+from statebench.reports.terminal import columns
+from statebench.runtime.schema import (
+    Checked,
+    Whole,
+    from_data,
+    require,
+)
+from statebench.tasks.swaps import LEVELS, Task
 
 MAX_GROUP_VARIABLES = 32
 
 
 @dataclass(frozen=True)
-class Instance:
-    variables: int
-    values: int
+class Instance(Checked):
+    variables: Annotated[Whole, Field(ge=2)]
+    values: Whole
+
+    _key = "monoid"
 
     def __post_init__(self) -> None:
-        require(self.variables >= 2, "monoid.variables", "at least 2", self.variables)
+        super().__post_init__()
         fewest = 3 if self.variables == 2 else 2  # a task needs five different answers
         require(self.values >= fewest, "monoid.values", f"at least {fewest}", self.values)
 
 
 @dataclass(frozen=True)
-class CertifyConfig:
+class CertifyConfig(Checked):
     task: Task
     monoid: Instance
-    group_variables: tuple[int, ...]
-
-    def __post_init__(self) -> None:
-        is_valid = all(2 <= count <= MAX_GROUP_VARIABLES for count in self.group_variables)
-        rule = f"counts from 2 to {MAX_GROUP_VARIABLES}"
-        require(is_valid, "group_variables", rule, self.group_variables)
+    group_variables: tuple[Annotated[Whole, Field(ge=2, le=MAX_GROUP_VARIABLES)], ...]
 
 
 def main(arguments: list[str]) -> None:

@@ -1,8 +1,8 @@
 """`statebench check`: the check of a model's mixers that training begins with, alone."""
 
-from statebench.config import run_configs
-from statebench.model_checks import check_contracts, check_size
-from statebench.world import choose_device
+from statebench.config.grids import run_configs
+from statebench.runs._model_checks import check_contracts, check_size
+from statebench.runtime.world import choose_device
 
 
 def main(arguments: list[str]) -> None:

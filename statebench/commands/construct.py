@@ -2,19 +2,22 @@
 
 import dataclasses
 
-from statebench.config import compose, only, run_config
-from statebench.files import locked, make_writable_folder
-from statebench.provenance import claim_run
-from statebench.runs import RunFolder
-from statebench.theory.constructions import construct
-from statebench.weights import save_tensors
+from statebench.analysis.constructions import construct
+from statebench.commands._shared import of_statebench
+from statebench.config._overrides import only
+from statebench.config.composing import compose
+from statebench.config.grids import run_config
+from statebench.runs._provenance import claim_run
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import save_tensors
+from statebench.runtime.files import locked, make_writable_folder
 
 
 def main(arguments: list[str]) -> None:
     task = only(arguments, "task", "config_dir")
     settings = compose("construct", [argument for argument in arguments if argument not in task])
     config = run_config([f"level={settings['level']}", *task])
-    problem = config.problem()
+    problem = of_statebench(config.problem())
     model = construct(problem)
     config = dataclasses.replace(
         config,

@@ -6,32 +6,36 @@ import logging
 import shutil
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from statebench.config import TARGET_KEYS, compose, expand, key_of, only, target_for
-from statebench.errors import UserError
+from statebench.commands._eval_lm import FOR_RUNS_ONLY, plan_lm, score_lm, stored_lm_results
+from statebench.config._overrides import expand, key_of, only
+from statebench.config.composing import compose
+from statebench.config.grids import TARGET_KEYS, target_for
+from statebench.config.settings import EvalConfig, PlotConfig
+from statebench.evaluation._files import token_cells
 from statebench.evaluation.cells import Cell, generated_cells
-from statebench.evaluation.evaluator import evaluate_requests
-from statebench.evaluation.file_cells import file_cells
-from statebench.evaluation.lm_results import stored_lm_results
+from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_precision
-from statebench.evaluation.report import (
+from statebench.evaluation.store import LM_RECORD, Result, largest_samples
+from statebench.evaluation.table import rows_of
+from statebench.evaluation.trained import RunAnswerer
+from statebench.reports.report import (
     check_out_folder,
     check_same_runs,
     record_runs,
     where_to_look,
     write_report,
 )
-from statebench.evaluation.store import LM_RECORD, Result, largest_samples
-from statebench.evaluation.table import rows_of
-from statebench.evaluation.terminal import format_rows
-from statebench.files import locked, make_writable_folder
-from statebench.runs import RunFolder
-from statebench.schema import from_data
-from statebench.settings import EvalConfig, PlotConfig
-from statebench.weights import Run, load_run
-from statebench.world import World, join_world
+from statebench.reports.terminal import format_rows
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import Run, load_run
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import locked, make_writable_folder
+from statebench.runtime.schema import Checked, Count, Text, from_data
+from statebench.runtime.world import World, join_world
 
 log = logging.getLogger(__name__)
 
@@ -41,34 +45,23 @@ DEFAULT_OUT = "figures/latest"
 
 
 @dataclass(frozen=True)
-class EvalCommand:
+class EvalCommand(Checked):
     run: str | None
     data: str | None
     out: str | None
     overwrite: bool
-    device: str
-    threads: int | None
+    device: Text
+    threads: Count | None
     eval: EvalConfig
     plot: PlotConfig
-
-
-@dataclass(frozen=True)
-class Job:
-    """One run under one choice of the `eval` settings."""
-
-    folder: RunFolder
-    settings: EvalConfig
-    cells: list[Cell]
 
 
 def main(arguments: list[str]) -> None:
     lm = None
     if only(arguments, "lm"):
-        from statebench.lm.command import plan  # evaluating a run needs none of its extras
-
-        lm = plan(arguments)
-        if lm.options.dry_run:
-            print(lm.evaluator.bill(lm.sets))
+        lm, questions, options = plan_lm(arguments)
+        if options.dry_run:
+            print(lm.bill(questions))
             return
         arguments = [each for each in arguments if each not in only(arguments, *LM_KEYS)]
     swept = expand(only(arguments, "eval"))
@@ -82,7 +75,7 @@ def main(arguments: list[str]) -> None:
     found = [] if lm and command.run is None else find_runs(command.run)
     scored_lms = [folder for folder in found if (folder.path / LM_RECORD).exists()]
     runs = [folder for folder in found if folder not in scored_lms]
-    folders = [*found, lm.evaluator.folder] if lm else found
+    folders = [*found, lm.folder] if lm else found
     out = (
         Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 or scored_lms else None
     )
@@ -90,14 +83,14 @@ def main(arguments: list[str]) -> None:
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
         runs = [_writable(folder, stack) if out else folder for folder in runs]
-        jobs = [_plan(folder, commands, arguments, stack) for folder in runs]
+        plans = [(folder, _plan(folder, commands, arguments)) for folder in runs]
         results = [result for each in scored_lms for result in stored_lm_results(each, arguments)]
         if out:
             _check_out(out, command, folders)
         with join_world(command.device, command.threads) as world:
-            scored = [result for job in jobs for result in _score(job, command.plot, world)]
+            scored = [result for plan in plans for result in _score(*plan, command.plot, world)]
     if world.is_writer:
-        results += lm.score(command.plot) if lm else []
+        results += score_lm(lm, questions, command.plot, command.threads) if lm else []
         if results:
             print(format_rows(rows_of(largest_samples(results))), end="\n\n")
         if out:
@@ -160,18 +153,14 @@ def _listed(text: str) -> list[str]:
     return (text[1:-1] if text.startswith("[") and text.endswith("]") else text).split(",")
 
 
-def _plan(
-    folder: RunFolder, commands: list[EvalCommand], arguments: list[str], stack: ExitStack
-) -> list[Job]:
+def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Cell]:
     run = load_run(folder.path)
-    jobs = [_job(folder, run, command, arguments, stack) for command in commands]
+    cells = [cell for command in commands for cell in _cells(run, command, arguments)]
     make_writable_folder(folder.evaluation)
-    return jobs
+    return cells
 
 
-def _job(
-    folder: RunFolder, run: Run, command: EvalCommand, arguments: list[str], stack: ExitStack
-) -> Job:
+def _cells(run: Run, command: EvalCommand, arguments: list[str]) -> list[Cell]:
     model, vocabulary, config = run
     # These two belong to the run's scale.
     inherited = {
@@ -182,25 +171,23 @@ def _job(
     settings = dataclasses.replace(command.eval, **inherited)
     check_precision(model, settings)
 
-    cells = []
     if command.data:
         for key in map(key_of, only(arguments, *TARGET_KEYS, "eval")):
-            if key not in ("eval.attention_budget", "eval.segment_tokens", "eval.precision"):
+            if key not in FOR_RUNS_ONLY:
                 raise UserError(f"{key} does not apply to data=, whose rows are given")
-        cells = stack.enter_context(file_cells(Path(command.data), config, vocabulary, settings))
-    else:
-        for overrides in expand(only(arguments, *TARGET_KEYS, "config_dir")):
-            cells += generated_cells(config, vocabulary, target_for(config, overrides), settings)
-    return Job(folder, settings, cells)
+        return token_cells(Path(command.data), config, vocabulary, settings)
+    points = expand(only(arguments, *TARGET_KEYS, "config_dir"))
+    targets = [target_for(config, point) for point in points]
+    return [
+        cell for each in targets for cell in generated_cells(config, vocabulary, each, settings)
+    ]
 
 
-def _score(jobs: list[Job], plot: PlotConfig, world: World) -> list[Result]:
-    """All the jobs of one run."""
-    folder, requests = jobs[0].folder, [(cell, job.settings) for job in jobs for cell in job.cells]
+def _score(folder: RunFolder, cells: list[Cell], plot: PlotConfig, world: World) -> list[Result]:
     with ExitStack() as stack:
         world.on_writer(lambda: stack.enter_context(locked(folder.path)))
-        run = load_run(folder.path, world.device)
-        results = evaluate_requests(folder, run, requests, plot, world)
+        answerer = RunAnswerer(folder, load_run(folder.path, world.device), world)
+        results = evaluate(answerer, cells, partial(write_report, plot=plot))
     if world.is_writer:
         print(format_rows(rows_of(largest_samples(results))), end="\n\n", flush=True)
     return results

@@ -5,28 +5,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from statebench.commands._shared import check_output_file
-from statebench.config import compose
+from statebench.config.composing import compose
+from statebench.config.settings import AnyFormat
 from statebench.data import make_row, write_rows
 from statebench.data.harness import task_files, task_name, write_task
-from statebench.schema import from_data, require
-from statebench.tasks import Format, Problem, Task, build_vocabulary
+from statebench.runtime.schema import Checked, Count, Text, Whole, from_data, require
+from statebench.tasks import Family, Problem, build_vocabulary
 
 
 @dataclass(frozen=True)
-class ExportConfig:
-    level: str
-    task: Task
-    format: Format
-    length: int
-    samples: int
-    seed: int
-    split: str
+class ExportConfig(Checked):
+    level: Text
+    task: Family
+    format: AnyFormat
+    length: Whole
+    samples: Count
+    seed: Whole
+    split: Text
     out: str | None
     overwrite: bool
     harness: bool
 
     def __post_init__(self) -> None:
-        require(self.samples > 0, "samples", "positive", self.samples)
+        super().__post_init__()
+        vars(self).update(format=self.task.read_format(self.format))
         require(bool(self.out) or not self.harness, "out", "a folder when harness=true", self.out)
         is_parquet = str(self.out).endswith(".parquet")
         require(not is_parquet, "out", "a JSON Lines file, such as rows.jsonl", self.out)

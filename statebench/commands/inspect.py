@@ -1,37 +1,35 @@
 """`statebench inspect`: draw what a trained recurrent model does, and where it first goes wrong."""
 
-import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from statebench.config import compose
-from statebench.errors import UserError
-from statebench.evaluation.charts import save_figure
+from pydantic import Field
+
+from statebench.analysis.inspection.drawing import draw_inspection
+from statebench.analysis.inspection.trajectory import follow
+from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
+from statebench.commands._shared import of_statebench
+from statebench.config.composing import compose
 from statebench.evaluation.precision import delta_mixers
-from statebench.files import make_writable_folder
-from statebench.inspection.drawing import draw_inspection
-from statebench.inspection.trajectory import follow
-from statebench.inspection.transitions import positions_by_role, record_transitions
-from statebench.schema import from_data, require
+from statebench.reports.charts import save_figure
+from statebench.runs.weights import load_run
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import make_writable_folder
+from statebench.runtime.schema import Checked, Count, Natural, Text, Whole, from_data
+from statebench.runtime.world import choose_device
 from statebench.tasks import Problem, training_batch
-from statebench.weights import load_run
-from statebench.world import choose_device
 
 
 @dataclass(frozen=True)
-class InspectConfig:
+class InspectConfig(Checked):
     run: str | None
     out: str | None
-    length: int
-    samples: int
-    probes: int
-    seed: int
-    device: str
-
-    def __post_init__(self) -> None:
-        require(self.samples > 0, "samples", "positive", self.samples)
-        require(self.probes > 1, "probes", "at least 2", self.probes)
-        require(self.seed >= 0, "seed", "at least 0", self.seed)
+    length: Whole
+    samples: Count
+    probes: Annotated[Whole, Field(ge=2)]
+    seed: Natural
+    device: Text
 
 
 def main(arguments: list[str]) -> None:
@@ -41,8 +39,8 @@ def main(arguments: list[str]) -> None:
     model, vocabulary, config = load_run(settings.run, choose_device(settings.device))
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
-    task = dataclasses.replace(config.task, filler_shares=(0.0,))
-    problem = Problem(task, config.level, config.format, vocabulary)
+    task = config.task.with_filler(0.0, "easy")
+    problem = of_statebench(Problem(task, config.level, config.format, vocabulary))
     problem.check_length(settings.length)
     figure_file = Path(settings.out or settings.run) / "inspect.png"
     make_writable_folder(figure_file.parent)

@@ -4,23 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statebench.commands._shared import columns
-from statebench.config import compose
-from statebench.schema import from_data
-from statebench.tasks import LEVELS, Format, Problem, Task, TaskError, build_vocabulary
-from statebench.tasks.lines import prompt_lines, query_lines
-from statebench.tasks.questions import make_question
-from statebench.tasks.rendering import render
+from statebench.config.composing import compose
+from statebench.reports.terminal import columns
+from statebench.runtime.schema import (
+    Checked,
+    Text,
+    Whole,
+    from_data,
+)
+from statebench.tasks import TaskError, build_vocabulary
+from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task
+from statebench.tasks.swaps.lines import prompt_lines, query_lines
+from statebench.tasks.swaps.questions import make_question
+from statebench.tasks.swaps.rendering import render
 
 
 @dataclass(frozen=True)
-class SampleConfig:
+class SampleConfig(Checked):
     task: Task
     format: Format
-    length: int
-    seed: int
-    split: str
-    index: int
+    length: Whole
+    seed: Whole
+    split: Text
+    index: Whole
 
 
 def main(arguments: list[str]) -> None:
@@ -29,7 +35,7 @@ def main(arguments: list[str]) -> None:
     listings, refusals = [], []
     for level in LEVELS:
         try:
-            problem = Problem(config.task, level, config.format, vocabulary)
+            problem = SwapProblem(config.task, level, config.format, vocabulary)
         except TaskError as refusal:
             refusals.append(refusal)
         else:
@@ -41,7 +47,7 @@ def main(arguments: list[str]) -> None:
         print(f"\n{reason}")
 
 
-def _listing(problem: Problem, config: SampleConfig) -> list[str]:
+def _listing(problem: SwapProblem, config: SampleConfig) -> list[str]:
     """The prompt, a gap and the query, with one string a line."""
     task = problem.task
     question = make_question(

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from statebench.errors import UserError
+from statebench.runtime.errors import UserError
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.sbatch import active_jobs
 from statebench.sweeps.status import status_of

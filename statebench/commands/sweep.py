@@ -5,20 +5,22 @@ import logging
 import shlex
 from pathlib import Path
 
-from statebench.config import compose, key_of, only, run_configs
-from statebench.errors import UserError
-from statebench.evaluation.report import check_out_folder
-from statebench.files import locked, make_writable_folder
-from statebench.model_checks import check_contracts
-from statebench.schema import from_data
-from statebench.settings import RunConfig
+from statebench.config._overrides import key_of, only
+from statebench.config.composing import compose
+from statebench.config.grids import run_configs
+from statebench.config.settings import RunConfig
+from statebench.reports.report import check_out_folder
+from statebench.runs._model_checks import check_contracts
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import locked, make_writable_folder
+from statebench.runtime.schema import from_data
+from statebench.runtime.world import choose_device
 from statebench.sweeps import local, sbatch
 from statebench.sweeps.collect import collect
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.settings import SweepConfig
 from statebench.sweeps.status import status_of
 from statebench.training.run import check_run
-from statebench.world import choose_device
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from statebench.commands.train import train
-from statebench.errors import Interrupted, UserError
+from statebench.runtime.errors import Interrupted, UserError
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.status import record_failure, record_finish, record_start
 

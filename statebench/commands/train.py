@@ -3,10 +3,10 @@
 from itertools import groupby
 from pathlib import Path
 
-from statebench.config import run_configs
-from statebench.errors import UserError
-from statebench.provenance import placed
-from statebench.settings import RunConfig
+from statebench.config.grids import run_configs
+from statebench.config.settings import RunConfig
+from statebench.runs._provenance import placed
+from statebench.runtime.errors import UserError
 
 MULTIRUN_FLAGS = ("-m", "--multirun")
 
@@ -32,12 +32,12 @@ def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:
 
 def train(configs: list[RunConfig]) -> None:
     # Imported late, so that a mistyped key does not wait for torch.
-    from statebench.evaluation.report import where_to_look
     from statebench.evaluation.table import rows_of
-    from statebench.evaluation.terminal import format_rows
-    from statebench.runs import RunFolder
+    from statebench.reports.report import where_to_look
+    from statebench.reports.terminal import format_rows
+    from statebench.runs.folder import RunFolder
+    from statebench.runtime.world import join_world
     from statebench.training.run import check_run, train_run
-    from statebench.world import join_world
 
     for config in configs:
         check_run(config)

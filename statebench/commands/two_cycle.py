@@ -2,26 +2,29 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import Annotated
 
-from statebench.config import compose
-from statebench.schema import from_data, require
-from statebench.theory.fixed_point import PUBLISHED_CYCLES, FixedPointCycle
-from statebench.theory.two_cycle import RULES, Pair, Rule, Step, search
+from pydantic import Field
+
+from statebench.analysis._fixed_point import PUBLISHED_CYCLES, FixedPointCycle
+from statebench.analysis.two_cycle import RULES, Pair, Rule, Step, search
+from statebench.config.composing import compose
+from statebench.runtime.schema import (
+    Checked,
+    Count,
+    Natural,
+    from_data,
+)
 
 SHOWN_STEPS = (0, 1, 2, 3, 100, 101)
 
 
 @dataclass(frozen=True)
-class SearchConfig:
-    bits: int
-    trials: int
-    seed: int
-
-    def __post_init__(self) -> None:
-        # With more bits, the products in a step no longer fit float64's mantissa.
-        require(1 <= self.bits <= 12, "bits", "from 1 to 12", self.bits)
-        require(1 <= self.trials <= 10**7, "trials", "from 1 to 10,000,000", self.trials)
-        require(self.seed >= 0, "seed", "at least 0", self.seed)
+class SearchConfig(Checked):
+    #: With more, the products in a step no longer fit float64's mantissa.
+    bits: Annotated[Count, Field(le=12)]
+    trials: Annotated[Count, Field(le=10**7)]
+    seed: Natural
 
 
 def main(arguments: list[str]) -> None:

@@ -1,21 +1,19 @@
-"""Rows of a file as examples in a trained model's vocabulary."""
+"""Streaming the rows of a file in the published schema, which is StateBench's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
-
-from statebench.data.published import CODE, FIRST_VALUES, as_code, without_remarks
 from statebench.data.records import read_records
-from statebench.data.row import Row, check_row
-from statebench.errors import UserError
-from statebench.tasks import Example, Format, Task, TaskError, Vocabulary
-from statebench.tasks.interpreter import ASSIGNMENTS, Line, parse, run
-from statebench.tasks.lines import LINE_NAMES, QUERY, Lines
-from statebench.tasks.programs import KIND, TARGET, TMP, depths, sensitivity
-from statebench.tasks.rendering import make_phrasebook, render
-from statebench.tasks.text import split_tokens
+from statebench.runtime.errors import UserError
+from statebench.tasks import Example, Family, Notation, TaskError, Vocabulary
+from statebench.tasks.swaps import Format, Task
+from statebench.tasks.swaps._row_examples import example_of
+from statebench.tasks.swaps.rows import PublishedRow as PublishedRow
+from statebench.tasks.swaps.rows import check_row
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,146 +22,41 @@ class DataExample:
     level: str
     formatter: str
     filler_difficulty: str  # "none" without filler
-    row: Row | None = None
 
 
 def read_examples(
-    path: str | Path, *, format: Format, vocabulary: Vocabulary, task: Task
+    path: str | Path, *, format: Notation, vocabulary: Vocabulary, task: Family
 ) -> Iterator[DataExample]:
     """Stream a file for a model that was trained with `format`, `vocabulary` and `task`.
 
     The first row that is malformed, that the model cannot say, or whose program does not give its
     completion raises a `UserError` with its line and the cause.
     """
+    for row, example in read_rows(Path(path), in_tokens(format, vocabulary, task)):
+        yield DataExample(example, row.level, row.formatter, row.filler_difficulty)
+
+
+def read_rows(
+    path: Path, convert: Callable[[int, PublishedRow], T]
+) -> Iterator[tuple[PublishedRow, T]]:
+    """Each row, with what `convert` makes of its index and of it."""
     index = -1
-    for index, (where, record) in enumerate(read_records(Path(path))):
+    for index, (where, record) in enumerate(read_records(path)):
         try:
             row = check_row(record)
-            example = _example(index, row, format, vocabulary, task)
+            converted = convert(index, row)
         except (UserError, TaskError) as error:
             raise UserError(f"{where}: {error}") from None
-        yield DataExample(example, row.level, row.formatter, row.filler_difficulty, row)
+        yield row, converted
     if index < 0:
         raise UserError(f"{path} has no rows")
 
 
-def _example(index: int, row: Row, format: Format, vocabulary: Vocabulary, task: Task) -> Example:
-    try:
-        prompt = _parse(row.program, row, format)
-        choices = [_parse(choice, row, format) for choice in row.choices]
-    except (UserError, TaskError) as error:
-        raise UserError(f"{error}{_unknown_words(row, vocabulary)}") from None
-    _check_choices(choices, row.correct_choice)
-    _check_program(prompt, choices[row.correct_choice], row, format)
-
-    lines, *queries = (_for_model(text, row, format, task) for text in (prompt, *choices))
-    most_variables = max(task.variables)
-    kinds = np.unique(lines[:, KIND]).tolist()
-    book = make_phrasebook(format, vocabulary, kinds, most_variables, min(row.values, task.values))
-    options = np.stack([render(query, book) for query in queries])
-
-    program, queried = lines[lines[:, KIND] < QUERY], queries[0][:, TARGET]
-    scratch_last = np.argsort(queried == TMP, kind="stable")
-    return Example(
-        index=index,
-        length=row.length,
-        variables=row.variables,
-        filler_share=row.filler_share,
-        prompt=render(lines, book),
-        answer=options[row.correct_choice],
-        slots=scratch_last * book.widths[QUERY] + book.answer_offset,
-        options=options,
-        correct_option=row.correct_choice,
-        depths=depths(program, most_variables)[queried[queried != TMP]],
-        sensitivity=sensitivity(program, most_variables, TMP in queried),
-    )
-
-
-def _unknown_words(row: Row, vocabulary: Vocabulary) -> str:
-    words = dict.fromkeys(split_tokens(" ".join([row.program, *row.choices])))
-    known = set(vocabulary.tokens)
-    unknown = [repr(word[:40]) for word in words if word not in known and word.strip()]
-    listed = ", ".join(unknown[:12]) + ", ..." * (len(unknown) > 12)
-    return f". The model does not know the words {listed}" if unknown else ""
-
-
-def _parse(text: str, row: Row, format: Format) -> list[Line]:
-    readable = [format.name, *(FIRST_VALUES if format.name == CODE else ())]
-    if row.formatter not in readable:
+def in_tokens(
+    format: Notation, vocabulary: Vocabulary, task: Family
+) -> Callable[[int, PublishedRow], Example]:
+    if not (isinstance(task, Task) and isinstance(format, Format)):
         raise UserError(
-            f"formatter is {row.formatter[:40]!r}, but a model trained on format={format.name} "
-            f"reads only {', '.join(readable)}"
+            f"data= holds StateBench's rows, which a run on task={task.name} cannot read"
         )
-    if row.formatter != format.name:
-        text = text if row.filler_share else without_remarks(text)
-        text = as_code(text, row.formatter, format, row.values)
-    # A template may end in a line break, which the end of a text often lacks.
-    return parse(text.strip() + "\n", format, row.values)
-
-
-def _check_choices(choices: Sequence[Sequence[Line]], correct: int) -> None:
-    asked = [("query", line.target) for line in choices[correct]]
-    for i, choice in enumerate(choices):
-        if [(line.kind, line.target) for line in choice] != asked:
-            raise UserError(
-                f"choices[{i}] must answer for the completion's registers, in its order"
-            )
-
-
-def _check_program(
-    prompt: Sequence[Line], answer: Sequence[Line], row: Row, format: Format
-) -> None:
-    if any(line.kind == "query" for line in prompt):
-        raise UserError("prefix must not hold any of the answer")
-    state = run(prompt, row.values)
-    variables = state.keys() - {format.scratch}
-    queried = [line.target for line in answer]
-    if sorted(queried) not in (sorted(state), sorted(variables)):
-        raise UserError(
-            f"completion answers for {', '.join(queried)}, but the program sets {', '.join(state)}"
-        )
-    for line in answer:
-        if line != (right := line._replace(value=state[line.target])):
-            raise UserError(
-                f"completion gives {line.target} the value {_as_written(line, row, format)}, "
-                f"but the program gives {_as_written(right, row, format)}"
-            )
-
-    assignments = sum(line.kind in ASSIGNMENTS for line in prompt)
-    if assignments < len(prompt) and row.filler_share == 0:
-        raise UserError("prefix has filler lines, but filler_proportion is 0 or missing")
-    length = assignments - len(state)
-    if (len(variables), length) != (row.variables, row.length):
-        raise UserError(
-            f"num_variables is {row.variables} and num_extra_assignments {row.length}, "
-            f"but the program has {len(variables)} and {length}"
-        )
-
-
-def _for_model(lines: Sequence[Line], row: Row, format: Format, task: Task) -> Lines:
-    """`lines` as an array, if the model knows all of their names and values."""
-    *names, scratch = format.register_words(max(task.variables))
-    registers = {name: i for i, name in enumerate(names)} | {scratch: TMP}
-    array = np.empty((len(lines), 3), np.int32)
-    for i, line in enumerate(lines):
-        for name in (line.target, line.source):
-            if name and name not in registers:
-                raise UserError(
-                    f"the model cannot say the variable {name}: it knows {', '.join(registers)}"
-                )
-        if line.kind.endswith("add") and row.values > task.values:
-            raise UserError(f"the model cannot say mod {row.values}: task.values={task.values}")
-        if line.value >= min(row.values, task.values):
-            raise UserError(
-                f"the model cannot say the value {_as_written(line, row, format)}: it has "
-                f"task.values={task.values}, and the row num_values={row.values}"
-            )
-        operand = registers[line.source] if line.source else line.value
-        array[i] = LINE_NAMES.index(line.kind), registers.get(line.target, 0), operand
-    return array
-
-
-def _as_written(line: Line, row: Row, format: Format) -> str:
-    if format.values is None or line.kind == "medium":
-        return str(line.value + FIRST_VALUES.get(row.formatter, 0))
-    return format.values[line.value]
+    return lambda index, row: example_of(index, row, format, vocabulary, task)

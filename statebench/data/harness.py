@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from statebench.data.export import write_rows
-from statebench.data.row import FORMAT_VERSION
-from statebench.files import write_atomically
+from statebench.runtime.files import write_atomically
+from statebench.tasks.examples import ROW_VERSION
 
 # The harness resolves a data file against the working directory. This lets the folder be moved.
 LOADER = '''"""Loads the rows that lie beside this file."""
@@ -50,7 +50,7 @@ def write_task(folder: Path, name: str, rows: Iterable[dict[str, Any]]) -> None:
             {"metric": metric, "aggregation": "mean", "higher_is_better": True}
             for metric in ("acc", "acc_norm")
         ],
-        "metadata": {"version": FORMAT_VERSION},
+        "metadata": {"version": ROW_VERSION},
     }
     write_rows(rows_file, rows)
     write_atomically(folder / LOADER_FILE, LOADER)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from statebench.errors import UserError
+from statebench.runtime.errors import UserError
 
 #: In characters. 64,000 assignments under 90% hard filler take under a third of it in any format.
 MAX_ROW_SIZE = 2**28

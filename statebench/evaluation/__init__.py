@@ -1,1 +1,1 @@
-"""From a trained model to scores, tables and figures."""
+"""Cells -> an answerer -> predictions -> scores -> a table."""

@@ -1,17 +1,16 @@
 """What is to be scored. A cell is one set of programs: a level, task, format, filler and length."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from statebench.errors import UserError
-from statebench.evaluation.scorer import Examples
+from statebench.config.settings import EvalConfig, RunConfig, Target
 from statebench.evaluation.store import Generator
-from statebench.schema import to_data
-from statebench.settings import EvalConfig, RunConfig, Target
-from statebench.tasks import Example, Problem, Task, TaskError, Vocabulary, make_example
+from statebench.runs._sources import code_behind
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import to_data
+from statebench.tasks import Example, Problem, TaskError, Vocabulary, make_example
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class Cell:
     samples: int
     #: The typical size of one program.
     tokens: int
-    examples: Examples
+    #: Those with the given indices, in the form that the answerer reads.
+    examples: Callable[[range], Iterable[Any]]
     #: Whatever else decides which programs these are.
     source: dict[str, Any]
     #: What generated them, if anything did.
@@ -33,6 +33,10 @@ class Cell:
     #: The file that they come from, if any, and the variant that earlier releases gave them.
     origin: str | None = None
     former_variant: tuple[str, ...] | None = None
+    #: How a trained run is to compute it; by default as in its own config.
+    settings: EvalConfig | None = None
+    #: Why it has no programs, if it has none.
+    gap: str | None = None
 
 
 def generated_cells(
@@ -55,18 +59,20 @@ def target_cells(
 
     cells = []
     for share in dict.fromkeys(settings.filler_shares):
-        problem = Problem(
-            _test_task(target, settings, share), target.level, target.format, vocabulary
-        )
+        try:  # a task's own filler is for training
+            task = target.task.with_filler(share, settings.filler_difficulty)
+        except TaskError as error:
+            raise UserError(str(error)) from None
+        problem = Problem(task, target.level, target.format, vocabulary)
+        stream = {"seed": settings.seed, "split": settings.split}
+        # Without defaults, so that a new field leaves stored cells their keys.
+        source = to_data({"task": task, "format": target.format, **stream}, defaults=False)
+        source |= {"code": code} if (code := code_behind([task.target])) else {}
         for length in settings.lengths:
             try:
                 tokens = problem.tokens_per_program(length)
             except TaskError as error:
                 raise UserError(f"eval.lengths: {error}") from None
-            source = {"task": problem.task, "format": target.format}
-            # Without defaults, so that a new field leaves stored cells their keys.
-            stream = {"seed": settings.seed, "split": settings.split}
-            source = to_data(source | stream, defaults=False)
             cells.append(
                 Cell(
                     level=target.level,
@@ -79,7 +85,8 @@ def target_cells(
                     tokens=tokens,
                     examples=partial(generate, problem, settings.seed, settings.split, length),
                     source=source,
-                    generator=Generator(problem.task, settings.seed, settings.split),
+                    generator=Generator(task, settings.seed, settings.split),
+                    settings=settings,
                 )
             )
     return cells
@@ -116,13 +123,3 @@ def precision_variant(settings: EvalConfig) -> tuple[str, ...]:
 
 def filler_variant(share: float, difficulty: str) -> tuple[str, ...]:
     return (f"filler={share:g}:{difficulty}",) if share else ()
-
-
-def _test_task(target: Target, settings: EvalConfig, share: float) -> Task:
-    """A task's own filler is for training. Tests take theirs from the `eval` settings."""
-    try:
-        return dataclasses.replace(
-            target.task, filler_shares=(share,), filler_difficulty=settings.filler_difficulty
-        )
-    except TaskError as error:
-        raise UserError(str(error).replace("task.filler", "eval.filler")) from None

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist, fmean
+
+from statebench.tasks import Example, Vocabulary
 
 METRICS = ("exact", "variable", "choice")
 #: The ways in which a language model's reply can give no answer. Each has a share in the table.
@@ -17,7 +19,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a model answered to one program. Values list the variables, then any `TMP`."""
+    """What a model answered to one program. Values are in the order of its slots."""
 
     index: int
     length: int
@@ -43,9 +45,27 @@ class Prediction:
     option_log_probabilities: tuple[float, ...] = ()
     option_tokens: tuple[int, ...] = ()
 
+    #: `Example.attributes`.
+    attributes: Mapping[str, float] | None = field(default=None, hash=False)
+
+    @classmethod
+    def unanswered(cls, example: Example, vocabulary: Vocabulary) -> "Prediction":
+        return cls(
+            index=example.index,
+            length=example.length,
+            variables=example.variables,
+            tokens=0,
+            depth=tuple(example.depths.tolist()),
+            sensitivity=example.sensitivity,
+            gold=tuple(vocabulary.tokens[token] for token in example.answer[example.slots]),
+            predicted=(),
+            choice=None,
+            attributes=example.attributes,
+        )
+
     @property
     def right(self) -> list[bool]:
-        """For each variable, whether its value is right."""
+        """For each slot that counts, whether its value is right."""
         return [self.gold[i] == self.predicted[i] for i in range(self.variables)]
 
     def has(self, metric: str) -> bool:

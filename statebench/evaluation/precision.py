@@ -8,12 +8,12 @@ from unittest import mock
 
 import torch
 
-from statebench.errors import UserError
+from statebench.config.settings import EvalConfig
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
 from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.mixer import Mixer
-from statebench.settings import EvalConfig
+from statebench.runtime.errors import UserError
 
 
 def delta_mixers(model: Backbone) -> list[DeltaMixer]:

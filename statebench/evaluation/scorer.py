@@ -1,9 +1,10 @@
 """Running a model over test programs, segment by segment.
 
 The model reads the prompt once. From that one state it decodes the query greedily, seeing only
-its own earlier answers, and then scores each of the five options.
+its own earlier answers, and then scores each option.
 """
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -13,8 +14,8 @@ from torch import Tensor
 
 from statebench.evaluation.metrics import Prediction, choice_credit
 from statebench.models.backbone import Backbone, State
+from statebench.runtime.world import World
 from statebench.tasks import Example, Vocabulary
-from statebench.world import World
 
 #: Programs wait for others of their shape until this many segments' worth of tokens are held.
 WAITING_SEGMENTS = 128
@@ -97,14 +98,9 @@ def _predict_batch(
     options = stacked("options").unbind(dim=1)
     scores = torch.stack([_mean_log_probability(model, state, after_prompt(o)) for o in options], 1)
     return [
-        Prediction(
-            index=example.index,
-            length=example.length,
-            variables=example.variables,
+        dataclasses.replace(
+            Prediction.unanswered(example, vocabulary),
             tokens=read,
-            depth=tuple(int(depth) for depth in example.depths),
-            sensitivity=float(example.sensitivity),
-            gold=tuple(vocabulary.tokens[token] for token in example.answer[slots]),
             predicted=tuple(None if token < 0 else vocabulary.tokens[token] for token in tokens),
             choice=choice_credit(option_scores, example.correct_option),
         )

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from statebench.errors import UserError
 from statebench.evaluation.metrics import Prediction
-from statebench.files import write_atomically
-from statebench.runs import RunFolder, check_format_version
-from statebench.schema import digest, flatten, from_data, to_data
-from statebench.tasks import Task
+from statebench.runs.folder import RunFolder
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import check_format_version, write_atomically
+from statebench.runtime.schema import digest, flatten, from_data, to_data
+from statebench.tasks import Family
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ SET_ASIDE = ".outdated"
 class Generator:
     """With a level and a length, enough to make a cell's programs again."""
 
-    task: Task
+    task: Family = dataclasses.field(hash=False)
     seed: int
     split: str
 
@@ -66,7 +66,7 @@ def largest_samples(results: Iterable[Result]) -> list[Result]:
     for result in results:
         cell = dataclasses.replace(result, status="", predictions=())
         if cell.generator and not cell.filler_share:  # then the kind of filler makes no difference
-            task = dataclasses.replace(cell.generator.task, filler_difficulty="easy")
+            task = cell.generator.task.with_filler(0.0, "easy")
             cell = dataclasses.replace(
                 cell, generator=dataclasses.replace(cell.generator, task=task)
             )

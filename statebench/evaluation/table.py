@@ -1,20 +1,23 @@
-"""results.csv: one row a score."""
+"""results.csv, with one row a score, and the predictions behind it."""
 
 import csv
 import dataclasses
 import io
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from statebench.errors import UserError
 from statebench.evaluation.metrics import METRICS, MISHAPS, summarise
 from statebench.evaluation.store import PRETRAINED, Result
-from statebench.files import write_atomically
-from statebench.runs import check_format_version
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import check_format_version, write_atomically
+from statebench.runtime.schema import to_data
 
 FORMAT_VERSION = 1
+TABLE = "results.csv"
+PREDICTIONS = "predictions.jsonl"
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,25 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
     return rows
 
 
+def write_tables(folder: Path, results: Sequence[Result]) -> None:
+    write_table(folder / TABLE, rows_of(results))
+    lines = []
+    for result in results:
+        cell = {"format_version": FORMAT_VERSION}
+        cell |= {key: getattr(result, key) for key in ("run", "variant", "level", "task", "format")}
+        lines += [
+            json.dumps(cell | to_data(each, defaults=False)) + "\n" for each in result.predictions
+        ]
+    write_atomically(folder / PREDICTIONS, "".join(lines))
+
+
 def write_table(path: Path, rows: Iterable[Row]) -> None:
+    write_csv(path, COLUMNS, ([FORMAT_VERSION, *vars(row).values()] for row in rows))
+
+
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows([FORMAT_VERSION, *map(_cell, vars(row).values())] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([header, *(map(_cell, row) for row in rows)])
     write_atomically(path, text.getvalue())
 
 

@@ -1,1 +1,1 @@
-"""Language models that were not trained here. Training imports none of this."""
+"""Answerers for language models that were not trained here. Training imports none of this."""

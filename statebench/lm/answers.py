@@ -6,10 +6,9 @@ The patterns here are over the symbols that `phrases` explains.
 import re
 from collections.abc import Iterator, Sequence
 
-from statebench.lm.phrases import Phrase, Words, to_phrase
-from statebench.lm.wording import Wording
-from statebench.tasks import Format
-from statebench.tasks.programs import STATEMENTS
+from statebench.lm._wording import Wording
+from statebench.lm.phrases import Phrase, Phrasing, to_phrase
+from statebench.tasks import Notation
 
 #: Where a register is given a value, its name, and that value; None if it is left open.
 Claim = tuple[int, str, str | None]
@@ -31,12 +30,12 @@ _VALUE_CELL = re.compile(rf"(?:{_SUM}=){{0,8}}l*(V)l*(?:\(.*\))?")
 
 
 def read_answer(
-    reply: str, registers: Sequence[str], format: Format | Wording
+    reply: str, registers: Sequence[str], format: Notation | Wording
 ) -> tuple[str | None, ...]:
     """The value that `reply` last gives each register, or None where it gives none."""
     answer = re.split(r"</think(?:ing)?>", reply)[-1]
-    if isinstance(format, Format):
-        said = _last_claims(_without_program(answer, registers, format), registers, format)
+    if not isinstance(format, Wording):
+        said = _last_claims(format.without_prompt(answer, registers), registers, format)
         return tuple(said.get(register) for register in registers)
     # A clause in the row's own wording may have a name of several words, or an unlisted value.
     clauses = {register: format.read(answer, register) for register in registers}
@@ -46,31 +45,10 @@ def read_answer(
     )
 
 
-def _last_claims(text: str, registers: Sequence[str], format: Words) -> dict[str, str | None]:
+def _last_claims(text: str, registers: Sequence[str], format: Phrasing) -> dict[str, str | None]:
     phrase = to_phrase(text, registers, format)
     claims = sorted([*_in_sentences(phrase), *_in_tables(phrase)], key=lambda claim: claim[0])
     return {name: value for _, name, value in claims}
-
-
-def _without_program(text: str, registers: Sequence[str], format: Format) -> str:
-    """A reply that copies the program has not answered, although its lines name values.
-
-    Its last statements are an answer only if they stand together and set each register once.
-    """
-    patterns = {
-        kind: re.sub(r"\\\{\w+\\\}", r"([\\w-]{1,64})", re.escape(format.templates[kind]))
-        for kind in STATEMENTS
-        if kind in format.templates
-    }
-    statement = "|".join(patterns.values())
-    runs = list(re.finditer(rf"(?:(?:{statement})[\s*`-]*)+", text))
-    if runs:
-        last = runs[-1]
-        constants = [" = ".join(pair) for pair in re.findall(patterns["constant"], last[0])]
-        named = [word for word in re.findall(r"[\w-]+", last[0]) if word in registers]
-        if sorted(named) == sorted(registers) and len(constants) == len(registers):
-            text = f"{text[: last.start()]}; {'; '.join(constants)}\n{text[last.end() :]}"
-    return re.sub(statement, ";", text)
 
 
 def _in_sentences(phrase: Phrase) -> Iterator[Claim]:

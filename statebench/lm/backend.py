@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from statebench.errors import UserError
-from statebench.lm.settings import HFConfig, LMConfig
+from statebench.runtime.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -50,17 +49,6 @@ class Backend(Protocol):
 
     def generate(self, requests: Iterable[Request], deliver: Deliver) -> None:
         """Deliver one reply a request as it arrives, in any order."""
-
-
-def open_backend(config: LMConfig, device: str = "auto") -> Backend:
-    """This loads no weights and sends no request."""
-    if isinstance(config, HFConfig):
-        with needs_extra("hf"):
-            from statebench.lm.local import LocalModel
-        return LocalModel(config, device)
-    with needs_extra("openai"):
-        from statebench.lm.hosted import HostedModel
-    return HostedModel(config)
 
 
 @contextmanager

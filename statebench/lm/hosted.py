@@ -9,9 +9,9 @@ from typing import Any
 
 import openai
 
-from statebench.errors import UserError
 from statebench.lm.backend import Deliver, Reply, Request
 from statebench.lm.settings import OpenAIConfig
+from statebench.runtime.errors import UserError
 
 log = logging.getLogger(__name__)
 

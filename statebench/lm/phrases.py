@@ -48,8 +48,8 @@ class Phrase(NamedTuple):
     words: list[str]
 
 
-class Words(Protocol):
-    """A `Format`, or the `Wording` of a row."""
+class Phrasing(Protocol):
+    """The part of a `Notation` that the `Wording` of a row has too."""
 
     @property
     def values(self) -> tuple[str, ...] | None: ...
@@ -58,7 +58,7 @@ class Words(Protocol):
     def templates(self) -> Mapping[str, str]: ...
 
 
-def plain_text(text: str) -> str:
+def without_markup(text: str) -> str:
     """Without accents, Markdown or LaTeX."""
     text = unicodedata.normalize("NFKD", text)
     for pattern, replacement in _REWRITES:
@@ -66,8 +66,8 @@ def plain_text(text: str) -> str:
     return text
 
 
-def to_phrase(text: str, registers: Sequence[str], format: Words) -> Phrase:
-    text = plain_text(text)
+def to_phrase(text: str, registers: Sequence[str], format: Phrasing) -> Phrase:
+    text = without_markup(text)
     query = format.templates["query"].partition("{target}")[2].partition("{value}")[0]
     kinds = dict.fromkeys([*LINKS.split(), *query.casefold().split()], "l")
     kinds |= dict.fromkeys(PLURALS.split(), "p")
@@ -88,7 +88,7 @@ def to_phrase(text: str, registers: Sequence[str], format: Words) -> Phrase:
     return Phrase("".join(symbols), words)
 
 
-def canonical_value(written: str, format: Words) -> str | None:
+def canonical_value(written: str, format: Phrasing) -> str | None:
     """As the format spells it: "Dim red" is dim-red, and "6,433,012" is 6433012."""
     if written in (values := format.values or ()):
         return written
@@ -99,7 +99,7 @@ def canonical_value(written: str, format: Words) -> str | None:
     return next((value for value in values if value.casefold().replace(" ", "-") in forms), None)
 
 
-def _value_pattern(format: Words) -> str:
+def _value_pattern(format: Phrasing) -> str:
     values = format.values or ()
     if all(value.isdecimal() for value in values):
         # Digits come in groups only where values are long, or 100,200 could not be a list.

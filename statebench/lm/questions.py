@@ -1,28 +1,21 @@
-"""Programs as the text that a language model is asked, in the cells that they are scored in."""
+"""Cells whose examples are the text that a language model is asked."""
 
 import dataclasses
 import logging
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import NoneType
 
-from statebench.config import compose
-from statebench.data.published import CODE, FIRST_VALUES
-from statebench.data.records import read_records
-from statebench.data.row import FileContent, Group, Row, check_row
-from statebench.errors import UserError
-from statebench.evaluation.cells import filler_variant, target_cells
+from statebench.config.settings import EvalConfig, Target
+from statebench.data.examples import PublishedRow
+from statebench.evaluation._files import RowGroup, cells_of_file
+from statebench.evaluation.cells import Cell, target_cells
 from statebench.evaluation.metrics import Prediction
-from statebench.evaluation.scorer import Examples
-from statebench.evaluation.store import PRETRAINED, Result
-from statebench.lm.wording import Wording, wording_of
-from statebench.schema import from_data
-from statebench.settings import EvalConfig, Target
-from statebench.tasks import Example, Format, TaskError, Vocabulary, build_vocabulary
+from statebench.lm._wording import Wording, wording_of
+from statebench.tasks import Notation, TaskError, Vocabulary, build_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +25,12 @@ UNREADABLE = (
 
 
 @dataclass(frozen=True)
-class Question:
+class TextQuestion:
     prefix: str
     choices: tuple[str, ...]
     correct_choice: int
     #: None for rows whose wording cannot be worked out, which have only a `choice` score.
-    format: Format | Wording | None
+    format: Notation | Wording | None
     registers: tuple[str, ...]
     #: All that is known before the model answers.
     blank: Prediction
@@ -50,164 +43,74 @@ class Question:
         return f"{self.prefix.rstrip()}\n\nEnd your reply with the answer, in this form:\n{form}"
 
 
-@dataclass(frozen=True)
-class QuestionSet:
-    """One cell. Its `result` has no predictions yet, and a status other than ok if it is empty."""
-
-    result: Result
-    samples: int
-    #: What decides which questions these are.
-    source: Mapping[str, object]
-    questions: Callable[[], Iterator[Question]]
-    #: The file that they come from, if any.
-    origin: str | None = None
-
-
-def generated_sets(target: Target, settings: EvalConfig) -> list[QuestionSet]:
-    """A format that cannot say the level gives empty sets, so that a grid can have gaps."""
-    named = {"level": target.level, "task": target.task.name, "format": target.format.name}
+def text_cells(target: Target, settings: EvalConfig) -> list[Cell]:
+    """A format that cannot say the level gives empty cells, so that a grid can have gaps."""
     try:
         vocabulary = build_vocabulary(target.format, target.task)
         cells = target_cells(vocabulary, target, settings, target.edits)
     except TaskError as error:
-        status = f"not run: {error}"
-        gaps = (_result(length, target.edits, status, **named) for length in settings.lengths)
-        return [QuestionSet(gap, 0, named, lambda: iter(())) for gap in gaps]
-
-    def questions(examples: Examples, count: int) -> Iterator[Question]:
-        for example in examples(range(count)):
-            yield _from_example(example, target.format, vocabulary)
-
-    return [
-        QuestionSet(
-            dataclasses.replace(
-                _result(cell.length, cell.variant, **named),
-                filler_share=cell.filler_share,
-                generator=cell.generator,
-            ),
-            cell.samples,
-            cell.source,
-            partial(questions, cell.examples, cell.samples),
+        named = {"level": target.level, "task": target.task.name, "format": target.format.name}
+        empty = Cell(
+            target.level,
+            target.task.name,
+            target.format.name,
+            0,
+            0.0,
+            target.edits,
+            0,
+            0,
+            list,
+            named,
+            gap=str(error),
         )
+        return [dataclasses.replace(empty, length=length) for length in settings.lengths]
+    return [
+        dataclasses.replace(cell, examples=partial(_as_text, cell, target.format, vocabulary))
         for cell in cells
     ]
 
 
-def file_sets(path: Path) -> list[QuestionSet]:
-    """The rows of a file, as they are written. All are checked here, and read again when asked."""
+def text_cells_of_file(path: Path) -> list[Cell]:
+    """The rows as they are written."""
+    wordings: dict[RowGroup, set[type]] = defaultdict(set)
 
-    def read(wanted: Group | None = None) -> Iterator[tuple[Row, Question]]:
-        for index, (where, record) in enumerate(read_records(path)):
-            try:
-                row = check_row(record)
-                if wanted in (None, row.group):
-                    yield row, _from_row(index, row)
-            except UserError as error:
-                raise UserError(f"{where}: {error}") from None
+    def convert(index: int, row: PublishedRow) -> TextQuestion:
+        question = _from_row(index, row)
+        wordings[RowGroup.of(row)].add(type(question.format))
+        return question
 
-    def questions(wanted: Group) -> Iterator[Question]:
-        return (question for _, question in read(wanted))
-
-    content, wordings = FileContent(), defaultdict(set)
-    for row, question in read():
-        content.add(row)
-        wordings[row.group].add(type(question.format))
-    if not wordings:
-        raise UserError(f"{path} has no rows")
-    sets, data = [], content.label()
-    for group, rows in sorted(content.hashes.items()):
-        level, formatter, length, share, difficulty = group
-        variant = (data, *filler_variant(share, difficulty))
-        result = _result(length, variant, level=level, task="data", format=formatter)
-        result = dataclasses.replace(result, filler_share=share)
-        # Scores from before a row's own wording could be read have `choice` alone.
-        source = {"wording": "the row's"} if Wording in wordings[group] else {}
-        sets.append(
-            QuestionSet(result, len(rows), source, partial(questions, group), str(path.resolve()))
-        )
-    for formatter in sorted({group[1] for group in wordings if NoneType in wordings[group]}):
+    cells = cells_of_file(path, convert)
+    for formatter in sorted({group.formatter for group in cells if NoneType in wordings[group]}):
         log.warning(UNREADABLE.format(formatter) + ", so it has no `exact` or `variable` score")
-    return sets
+    # Scores from before a row's own wording could be read have `choice` alone.
+    own = {"wording": "the row's"}
+    return [
+        dataclasses.replace(cell, source=own) if Wording in wordings[group] else cell
+        for group, cell in cells.items()
+    ]
 
 
-def _result(
-    length: int, variant: Sequence[str], status: str = "ok", *, level: str, task: str, format: str
-) -> Result:
-    return Result(
-        run="",
-        model="",
-        train_level=PRETRAINED,
-        supervision=PRETRAINED,
-        seed=0,
-        variant=" ".join(variant),
-        level=level,
-        task=task,
-        format=format,
-        length=length,
-        filler_share=0.0,
-        recipe="",
-        generator=None,
-        status=status,
-        predictions=(),
-    )
+def _as_text(
+    cell: Cell, format: Notation, vocabulary: Vocabulary, indices: range
+) -> Iterator[TextQuestion]:
+    for example in cell.examples(indices):
+        yield TextQuestion(
+            prefix=f"{format.instruction}\n\n{vocabulary.decode(example.prompt)}",
+            choices=tuple(vocabulary.decode(option) for option in example.options),
+            correct_choice=example.correct_option,
+            format=format,
+            registers=example.names,
+            blank=Prediction.unanswered(example, vocabulary),
+        )
 
 
-def _from_example(example: Example, format: Format, vocabulary: Vocabulary) -> Question:
-    gold = tuple(vocabulary.tokens[token] for token in example.answer[example.slots])
-    blank = _blank(example.index, example.length, example.variables, gold)
-    depth, sensitivity = tuple(example.depths.tolist()), float(example.sensitivity)
-    return Question(
-        prefix=f"{format.instruction}\n\n{vocabulary.decode(example.prompt)}",
-        choices=tuple(vocabulary.decode(option) for option in example.options),
-        correct_choice=example.correct_option,
-        format=format,
-        registers=format.register_words(example.variables),
-        blank=dataclasses.replace(blank, depth=depth, sensitivity=sensitivity),
-    )
-
-
-def _from_row(index: int, row: Row) -> Question:
-    known, answer = _known_format(row.formatter), {}
-    format: Format | Wording | None = known
-    if known:
-        query = re.escape(known.templates["query"].strip())
-        query = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[\\w-]+)", query)
-        lines = re.finditer(query, row.choices[row.correct_choice])
-        answer = {line["target"]: line["value"] for line in lines}
-        if known.values and not set(answer.values()) <= set(known.values):
-            answer = {}  # our sentences, but other words
-        if answer and len(answer.keys() - {known.scratch}) != row.variables:
-            if known.name == CODE:
-                raise UserError(f"completion does not give {row.variables} variables as {CODE}")
-            answer = {}
-        if known.scratch in answer:  # it goes last
-            answer[known.scratch] = answer.pop(known.scratch)
-    if not answer:
-        format = wording_of(row.choices, row.correct_choice, row.variables)
-        answer = format.answer if format else {}
-    blank = _blank(index, row.length, row.variables, tuple(answer.values()))
-    prefix = f"{row.instruction}\n\n{row.program}"
-    return Question(prefix, row.choices, row.correct_choice, format, tuple(answer), blank)
-
-
-def _blank(index: int, length: int, variables: int, gold: tuple[str, ...]) -> Prediction:
-    return Prediction(
-        index,
-        length,
-        variables,
-        tokens=0,
-        depth=(),
-        sensitivity=None,
-        gold=gold,
-        predicted=(),
-        choice=None,
-    )
-
-
-@cache
-def _known_format(formatter: str) -> Format | None:
-    name = CODE if formatter in FIRST_VALUES else formatter
-    try:
-        return from_data(Format, compose("export", [f"format={name}"])["format"], "format")
-    except UserError:
-        return None
+def _from_row(index: int, row: PublishedRow) -> TextQuestion:
+    format: Notation | Wording | None
+    if known := row.in_our_words():
+        format, answer = known
+    else:
+        format = wording_of(row.choices, row.correct_choice, row.clause_counts)
+        answer = row.in_order(format.answer) if format else {}
+    gold = tuple(answer.values())
+    blank = Prediction(index, row.length, row.variables, 0, (), None, gold, (), None)
+    return TextQuestion(row.prefix, row.choices, row.correct_choice, format, tuple(answer), blank)

@@ -13,8 +13,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from statebench.lm.backend import Backend, Reply, Request
-from statebench.runs import check_format_version
-from statebench.schema import digest, to_data
+from statebench.runtime.files import check_format_version
+from statebench.runtime.schema import digest, to_data
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from statebench.evaluation.metrics import Prediction, choice_credit
+from statebench.lm._wording import Wording
 from statebench.lm.answers import read_answer
 from statebench.lm.backend import Reply
 from statebench.lm.caching import Reader, shared_start
 from statebench.lm.phrases import canonical_value
-from statebench.lm.questions import Question
-from statebench.lm.wording import Wording
+from statebench.lm.questions import TextQuestion
 
 if TYPE_CHECKING:
     from statebench.lm.local import LocalModel
@@ -27,7 +27,7 @@ VALUE_TOKENS = 16
 SCORING_VERSION = 1
 
 
-def judge(question: Question, reply: Reply) -> Prediction:
+def judge(question: TextQuestion, reply: Reply) -> Prediction:
     """The prediction that a free reply amounts to."""
     predicted: tuple[str | None, ...] = ()
     outcome: str = reply.ending
@@ -37,15 +37,15 @@ def judge(question: Question, reply: Reply) -> Prediction:
     return _with_reply(question, reply, predicted, outcome)
 
 
-def most_tokens(model: "LocalModel", questions: Iterable[Question]) -> int:
+def most_tokens(model: "LocalModel", questions: Iterable[TextQuestion]) -> int:
     """The longest prompt with its longest option."""
     return max(len(tokens) for each in questions for tokens in _texts(model, each)[2])
 
 
-def predict(model: "LocalModel", question: Question) -> Prediction:
+def predict(model: "LocalModel", question: TextQuestion) -> Prediction:
     """All three metrics, from one pass over the prompt."""
     text, prompt, options = _texts(model, question)
-    # An option's first token may merge with the prompt's last. All five are scored from the first
+    # An option's first token may merge with the prompt's last. All are scored from the first
     # token in which any of these texts differ.
     start = shared_start([prompt, *options])
     reader = Reader(model.network, prompt[: start - 1])
@@ -67,14 +67,16 @@ def predict(model: "LocalModel", question: Question) -> Prediction:
     )
 
 
-def _texts(model: "LocalModel", question: Question) -> tuple[str, list[int], list[list[int]]]:
+def _texts(model: "LocalModel", question: TextQuestion) -> tuple[str, list[int], list[list[int]]]:
     """The prompt, its tokens, and those of the prompt with each option."""
     text = model.wrap(question.chat_prompt()) if model.chat else question.prefix
     gap = "" if model.chat and text[-1].isspace() else " "
     return text, model.encode(text), [model.encode(text + gap + each) for each in question.choices]
 
 
-def _fill_in(model: "LocalModel", reader: Reader, prompt: str, question: Question) -> Prediction:
+def _fill_in(
+    model: "LocalModel", reader: Reader, prompt: str, question: TextQuestion
+) -> Prediction:
     """Left alone, a base model goes on with the program. So it is given the query's fixed words,
     as the models trained here are, and writes each value."""
     assert question.format is not None
@@ -101,7 +103,7 @@ def _fill_in(model: "LocalModel", reader: Reader, prompt: str, question: Questio
 
 
 def _with_reply(
-    question: Question, reply: Reply, predicted: tuple[str | None, ...], outcome: str
+    question: TextQuestion, reply: Reply, predicted: tuple[str | None, ...], outcome: str
 ) -> Prediction:
     return dataclasses.replace(
         question.blank,

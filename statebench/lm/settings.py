@@ -5,45 +5,43 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from statebench.errors import UserError
-from statebench.schema import from_data, require
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import Checked, Count, Natural, Positive, Real, Text, from_data
 
 
 @dataclass(frozen=True)
-class HFConfig:
+class HFConfig(Checked):
     kind: Literal["hf"]
-    name: str
-    revision: str | None
+    name: Text
+    revision: Text | None
     dtype: Literal["float32", "bfloat16", "float16"]
     chat: bool | None
-    max_tokens: int
+    max_tokens: Count
     past_context: bool
     trust_remote_code: bool
-    segment_tokens: int
+    segment_tokens: Count
 
-    def __post_init__(self) -> None:
-        for name in ("max_tokens", "segment_tokens"):
-            require(getattr(self, name) > 0, f"lm.{name}", "positive", getattr(self, name))
+    _key = "lm"
 
 
 @dataclass(frozen=True)
-class OpenAIConfig:
+class OpenAIConfig(Checked):
     kind: Literal["openai"]
-    name: str
-    base_url: str | None
-    key_variable: str | None
-    max_tokens: int
+    name: Text
+    base_url: Text | None
+    key_variable: Text | None
+    max_tokens: Count
     limit_field: Literal["max_completion_tokens", "max_tokens"]
-    temperature: float | None
+    temperature: Real | None
     extra: Mapping[str, Any]
-    concurrency: int
-    retries: int
-    timeout: float
+    concurrency: Count
+    retries: Natural
+    timeout: Positive
+
+    _key = "lm"
 
     def __post_init__(self) -> None:
-        for name in ("max_tokens", "concurrency", "timeout"):
-            require(getattr(self, name) > 0, f"lm.{name}", "positive", getattr(self, name))
-        require(self.retries >= 0, "lm.retries", "at least 0", self.retries)
+        super().__post_init__()
         for field in {"model", "messages", "stream", "n", self.limit_field} & set(self.extra):
             raise UserError(f"lm.extra.{field} cannot be set")
         # These two messages quote nothing, since what was typed may be a key.

@@ -3,14 +3,14 @@
 import dataclasses
 from contextlib import suppress
 
-from statebench.errors import UserError
+from statebench.config.settings import Target
 from statebench.evaluation.cells import generated_cells
-from statebench.evaluation.evaluator import stored_results
-from statebench.evaluation.report import where_to_look, write_report
 from statebench.evaluation.store import Result
-from statebench.files import write_atomically
-from statebench.runs import RunFolder
-from statebench.settings import Target
+from statebench.evaluation.trained import stored_results
+from statebench.reports.report import where_to_look, write_report
+from statebench.runs.folder import RunFolder
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import write_atomically
 from statebench.sweeps.manifest import Entry, Sweep
 from statebench.sweeps.sbatch import active_jobs
 from statebench.sweeps.status import record_failure, status_of

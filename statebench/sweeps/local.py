@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import torch
 
-from statebench.errors import Interrupted
-from statebench.signals import catch_stop_signals
+from statebench.runtime.errors import Interrupted
+from statebench.runtime.signals import catch_stop_signals
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.status import record_failure, status_of
 

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from statebench.errors import UserError
-from statebench.files import write_atomically
-from statebench.runs import check_format_version
-from statebench.schema import from_data, to_data
-from statebench.settings import RunConfig
+from statebench.config.settings import RunConfig
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import check_format_version, write_atomically
+from statebench.runtime.schema import from_data, to_data
 
 FORMAT_VERSION = 1
 

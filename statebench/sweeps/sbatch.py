@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from statebench.errors import UserError
+from statebench.runtime.errors import UserError
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.settings import SlurmConfig, SweepConfig
 

@@ -4,48 +4,43 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from statebench.schema import require
+from statebench.runtime.schema import Checked, Count, Natural, Text, require
 
 # Slurm may send the warning signal this much earlier than asked.
 SIGNAL_SLACK_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class SlurmConfig:
-    partition: str | None
-    collect_partition: str | None
-    account: str | None
-    time: str
-    save_seconds: int
-    nodes: int
-    gpus: int
-    processes: int | None
-    cpus: int | None
-    memory: str | None
-    options: tuple[str, ...]
-    max_array_size: int
+class SlurmConfig(Checked):
+    partition: Text | None
+    collect_partition: Text | None
+    account: Text | None
+    time: Text
+    save_seconds: Count
+    nodes: Count
+    gpus: Natural
+    processes: Count | None
+    cpus: Count | None
+    memory: Text | None
+    options: tuple[Text, ...]
+    max_array_size: Count
+
+    _key = "slurm"
 
     def __post_init__(self) -> None:
-        for name in ("save_seconds", "nodes", "processes", "cpus", "max_array_size"):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"slurm.{name}", "positive", value)
-        require(self.gpus >= 0, "slurm.gpus", "at least 0", self.gpus)
+        super().__post_init__()
         least = self.save_seconds + SIGNAL_SLACK_SECONDS
         rule = f"over {least} seconds, or a task could requeue for ever without training"
         require(seconds_of(self.time) > least, "slurm.time", rule, self.time)
 
 
 @dataclass(frozen=True)
-class SweepConfig:
+class SweepConfig(Checked):
     out: str | None
     launcher: Literal["local", "slurm"]
     dry_run: bool
-    concurrency: int | None
+    concurrency: Count | None
     slurm: SlurmConfig
-
-    def __post_init__(self) -> None:
-        limit = self.concurrency
-        require(limit is None or limit > 0, "concurrency", "positive", limit)
 
 
 def seconds_of(time: str) -> int:

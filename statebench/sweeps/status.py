@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from statebench.files import is_locked, write_atomically
-from statebench.runs import RunFolder
-from statebench.schema import digest, to_data
+from statebench.runs.folder import RunFolder
+from statebench.runtime.files import is_locked, write_atomically
+from statebench.runtime.schema import digest, to_data
 from statebench.sweeps.manifest import Entry, Sweep
 
-State = Literal["waiting", "queued", "running", "stopped", "failed", "finished"]
+Phase = Literal["waiting", "queued", "running", "stopped", "failed", "finished"]
 
 
 @dataclass(frozen=True)
 class Status:
-    state: State
+    state: Phase
     step: int
     steps: int
     #: Why it failed.

@@ -1,24 +1,21 @@
-"""The benchmark: programs, levels, formats, and batches of tokens. NumPy and Numba only.
+"""Families of tasks, and their examples and batches in tokens. This imports no torch."""
 
-Data flows `source` -> `levels` -> `lines` -> `rendering` -> `batches` or `examples`.
-"""
-
-from statebench.tasks.batches import Batch, training_batch
+from statebench.tasks.batches import Batch
 from statebench.tasks.errors import TaskError
-from statebench.tasks.examples import Example, make_example
-from statebench.tasks.formats import Format
-from statebench.tasks.problem import Problem
-from statebench.tasks.task import LEVELS, Task
-from statebench.tasks.vocabulary import PAD_ID, Vocabulary, build_vocabulary
+from statebench.tasks.examples import Example
+from statebench.tasks.family import Family, Lexicon, Notation, Sample, build_vocabulary
+from statebench.tasks.problem import Problem, make_example, training_batch
+from statebench.tasks.vocabulary import PAD_ID, Vocabulary
 
 __all__ = [
-    "LEVELS",
     "PAD_ID",
     "Batch",
     "Example",
-    "Format",
+    "Family",
+    "Lexicon",
+    "Notation",
     "Problem",
-    "Task",
+    "Sample",
     "TaskError",
     "Vocabulary",
     "build_vocabulary",

@@ -1,57 +1,49 @@
-"""One program in tokens, with all that scoring needs."""
+"""One example in tokens, with all that scoring needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from statebench.tasks.lines import QUERY, prompt_lines, query_lines
-from statebench.tasks.problem import Problem
-from statebench.tasks.programs import depths, sensitivity
-from statebench.tasks.questions import make_question
-from statebench.tasks.rendering import Tokens, render
+Tokens = NDArray[np.int32]
+#: The format version of an example as a row of a file.
+ROW_VERSION = 1
+
+
+class Address(NamedTuple):
+    """With an index, all that decides which example is drawn. Evaluation draws from step 0."""
+
+    seed: int
+    split: str
+    step: int
+    length: int
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """For `a <- 3; TMP <- 0; b <- 8; TMP <- a; a <- b; b <- TMP;` in `format=code`:
-
-    the answer is `a ?= 8; b ?= 3; TMP ?= 3;`, its slots are [2, 6, 10], the depths are [1, 2] and
-    the sensitivity is 5/6, since only `TMP <- 0;` does not matter.
-    """
+    """If the answer is `a ?= 8; b ?= 3;`, its names are a and b, and its slots are [2, 6]."""
 
     index: int
     length: int
-    variables: int
+    variables: int  # how many of the slots, from the first, count in the `variable` score
     filler_share: float
     prompt: Tokens
     answer: Tokens  # the query with the right values
-    slots: NDArray[np.int64]  # where `answer` holds each variable's value, then TMP's if queried
-    options: Tokens  # [5, len(answer)]
+    slots: NDArray[np.int64]  # where `answer` holds each value
+    options: Tokens  # [options, len(answer)]
     correct_option: int
-    depths: NDArray[np.int64]  # per variable
-    sensitivity: float
+    depths: NDArray[np.int64]  # for each slot that counts, if the family has them
+    sensitivity: float | None
+    names: tuple[str, ...] = ()
+    attributes: Mapping[str, float] | None = None
 
 
-def make_example(problem: Problem, *, seed: int, split: str, index: int, length: int) -> Example:
-    """Row `index` of step 0 of `training_batch`, in time and memory linear in `length`."""
-    task, book = problem.task, problem.phrasebook
-    question = make_question(
-        task, problem.level, seed=seed, split=split, index=index, length=length
-    )
-    program, variables = question.program, question.variables
-    lines, share = prompt_lines(program, variables, task.values, problem.filler, question.key)
-    options = np.stack([render(query_lines(state), book) for state in question.options])
-    return Example(
-        index=index,
-        length=length,
-        variables=variables,
-        filler_share=share,
-        prompt=render(lines, book),
-        answer=options[question.correct_option],
-        slots=np.arange(variables + 1) * book.widths[QUERY] + book.answer_offset,
-        options=options,
-        correct_option=question.correct_option,
-        depths=depths(program, variables),
-        sensitivity=sensitivity(program, variables, True),
-    )
+class Guess(NamedTuple):
+    """What a solver that tracks no state makes of an example. The fields are a `Prediction`'s."""
+
+    variables: int
+    gold: tuple[str, ...]
+    predicted: tuple[str, ...]
+    choice: float

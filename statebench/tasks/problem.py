@@ -1,79 +1,205 @@
-"""A task at one level, in one format and one vocabulary."""
+"""A task at one level, in one format and one vocabulary: the source of examples and batches."""
 
-import math
-from dataclasses import dataclass, field
-from statistics import fmean
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from statebench.tasks.errors import TaskError
-from statebench.tasks.formats import Format
-from statebench.tasks.levels import Recipe, make_recipe, statement_kinds
-from statebench.tasks.lines import HARD, QUERY, Filler, make_filler
-from statebench.tasks.rendering import Phrasebook, make_phrasebook
-from statebench.tasks.task import Task, check_length
+from statebench.tasks.batches import Batch
+from statebench.tasks.errors import TaskError, check_choice, check_integer
+from statebench.tasks.examples import Address, Example, Guess, Tokens
+from statebench.tasks.family import Family, Notation, Sample, Values
+from statebench.tasks.streams import MAX_COUNTER, MAX_LENGTH, SPLITS, check_address
 from statebench.tasks.vocabulary import Vocabulary
+
+_CLAUSE_TOKENS = 4  # name ?= value ;
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything that generating needs. Building one proves that its programs can be said."""
+    """Building one proves that its examples can be said.
 
-    task: Task
+    As written here, it turns what `Family.draw` gives into tokens. A family with levels, formats
+    or a compiled generator has a subclass, `class Mine(Problem, family=MyFamily)`, which
+    `Problem(task, ...)` then builds.
+    """
+
+    task: Family
     level: str
-    format: Format
+    format: Notation
     vocabulary: Vocabulary
-    recipe: Recipe = field(init=False, repr=False, compare=False)
-    filler: Filler = field(init=False, repr=False, compare=False)
-    phrasebook: Phrasebook = field(init=False, repr=False, compare=False)
+
+    _subclasses: ClassVar[dict[type, type]] = {}
+
+    def __init_subclass__(cls, family: type[Family] | None = None) -> None:
+        if family:
+            Problem._subclasses[family] = cls
+
+    def __new__(
+        cls, task: Any = None, level: Any = None, format: Any = None, vocabulary: Any = None
+    ) -> Self:
+        known = (cls._subclasses[kind] for kind in type(task).__mro__ if kind in cls._subclasses)
+        return super().__new__(next(known, cls) if cls is Problem else cls)
 
     def __post_init__(self) -> None:
-        task = self.task
-        object.__setattr__(self, "recipe", make_recipe(task, self.level))
-        object.__setattr__(self, "filler", make_filler(task))
-        kinds = statement_kinds(task, self.level)
-        if max(task.filler_shares) > 0:
-            kinds += tuple(map(self._filler_kind, kinds))
-        try:
-            phrasebook = make_phrasebook(
-                self.format, self.vocabulary, kinds, max(task.variables), task.values
-            )
-        except TaskError as error:
-            raise TaskError(
-                f"level={self.level} of task={task.name} (task.variables={list(task.variables)}, "
-                f"task.values={task.values}) cannot be written in format={self.format.name}: "
-                f"{error}"
-            ) from None
-        object.__setattr__(self, "phrasebook", phrasebook)
+        check_choice("level", self.level, self.task.levels or (self.task.name,))
+        self.vocabulary.ids(self.task.words(self.format))
 
     @property
     def registers(self) -> int:
-        """The most variables that a program can have, plus the scratch register."""
-        return max(self.task.variables) + 1
+        """How many names a dense label of the state covers."""
+        return len(self._names)
 
     @property
     def value_tokens(self) -> NDArray[np.int64]:
         """The token id of each value."""
-        return self.phrasebook.values.astype(np.int64)
+        return self.vocabulary.ids(self.format.values or ()).astype(np.int64)
+
+    @property
+    def has_dense_labels(self) -> bool:
+        return bool(self._draw(Address(0, "train", 0, 256), 0)[0].trace)
+
+    @property
+    def mixes_registers(self) -> bool:
+        """Whether values move between registers, so that one head must hold them all."""
+        return False
 
     def check_length(self, length: int) -> None:
-        check_length(length)
+        check_integer("length", length, 1, MAX_LENGTH)
+
+    def size(self, length: int) -> float:
+        """What an example counts in `train.batch_unit=assignments`."""
+        return length
 
     def tokens_per_program(self, length: int) -> int:
-        """The typical size of prompt plus query, without generating anything."""
-        check_length(length)
-        widths = self.phrasebook.widths.tolist()
-        kinds = statement_kinds(self.task, self.level)
-        registers = fmean(self.task.variables) + 1
-        resets = min(math.sqrt(math.prod(self.task.resets)), length - 3)
-        filler_per_assignment = fmean(share / (1 - share) for share in self.task.filler_shares)
+        """The typical size of prompt plus query."""
+        self.check_length(length)
+        short = min(length, 256)
+        sample, _ = self._draw(Address(0, "train", 0, short), 0)
+        return len(sample.prompt) * length // short + _CLAUSE_TOKENS * len(sample.answer)
 
-        total: float = registers * widths[QUERY]
-        for kind, count in ((kinds[0], registers + resets), (kinds[-1], length - resets)):
-            filler = filler_per_assignment * widths[self._filler_kind(kind)]
-            total += count * (widths[kind] + filler)
-        return round(total)
+    def example(self, address: Address, index: int) -> Example:
+        sample, random = self._draw(address, index)
+        answers, correct = list(sample.wrong), int(random.integers(len(sample.wrong) + 1))
+        answers.insert(correct, sample.answer)
+        options = np.stack([self._query(each, sample) for each in answers])
+        return Example(
+            index=index,
+            length=address.length,
+            variables=len(sample.answer),
+            filler_share=0.0,
+            prompt=self.vocabulary.ids(sample.prompt),
+            answer=options[correct],
+            slots=np.arange(2, options.shape[1], _CLAUSE_TOKENS),
+            options=options,
+            correct_option=correct,
+            depths=np.zeros(0, np.int64),
+            sensitivity=None,
+            names=tuple(sample.answer),
+            attributes={name: float(x) for name, x in (sample.attributes or {}).items()} or None,
+        )
 
-    def _filler_kind(self, statement_kind: int) -> int:
-        return HARD + statement_kind if self.filler.kind == HARD else self.filler.kind
+    def batch(self, address: Address, indices: NDArray[np.int64]) -> Batch:
+        samples = [self._draw(address, index)[0] for index in indices.tolist()]
+        width = max(len(each.prompt) + _CLAUSE_TOKENS * len(each.answer) for each in samples)
+        statements = max(len(each.trace or ()) for each in samples)
+        batch = Batch.blank(len(samples), width, statements, self.registers)
+        columns = {name: column for column, name in enumerate(self._names)}
+        numbers = {value: number for number, value in enumerate(self.format.values or ())}
+        value_tokens = self.value_tokens
+        for row, sample in enumerate(samples):
+            start = batch.prompt_lengths[row] = len(sample.prompt)
+            end = batch.lengths[row] = start + _CLAUSE_TOKENS * len(sample.answer)
+            batch.tokens[row, :start] = self.vocabulary.ids(sample.prompt)
+            batch.tokens[row, start:end] = self._query(sample.answer, sample)
+            batch.answer_mask[row, start + 2 : end : _CLAUSE_TOKENS] = True
+            for step, (position, held) in enumerate((sample.trace or {}).items()):
+                batch.statement_ends[row, step] = position
+                batch.written[row, step] = value_tokens[numbers[next(iter(held.values()))]]
+                for name, value in held.items():
+                    batch.states[row, step, columns[name]] = numbers[value]
+        return batch
+
+    def widened(self, batch: Batch) -> Batch:
+        """The batch of an easier stage, with this problem's registers in its dense labels."""
+        return batch
+
+    def columns(self, example: Example) -> dict[str, Any]:
+        """What an exported row says about an example, beside its text."""
+        named = {"complexity": self.level, "formatter": self.format.name}
+        return named | {"length": example.length, "attributes": example.attributes or {}}
+
+    @classmethod
+    def shortcuts(cls, task: Any, level: str, address: Address, index: int) -> dict[str, Guess]:
+        """By the name of each solver that `plot.floor` shows."""
+        return {}
+
+    @property
+    def _names(self) -> Sequence[str]:
+        return getattr(self.format, "names", ())
+
+    def _draw(self, address: Address, index: int) -> tuple[Sample, np.random.Generator]:
+        seed, split, step, length = address
+        stream = np.random.SeedSequence(seed, spawn_key=(SPLITS.index(split), step, length, index))
+        random = np.random.default_rng(stream)
+        sample = self.task.draw(random, length)
+        if fault := self._fault_of(sample):
+            raise TaskError(f"{self.task.target}.draw gave {fault}")
+        return sample, random
+
+    def _fault_of(self, sample: Sample) -> str | None:
+        """Each of these would give a wrong score, or wrong labels, and no error."""
+        trace = sample.trace or {}
+        given = [sample.answer, *sample.wrong, *trace.values()]
+        if not (len(sample.prompt) and sample.wrong and all(given)):
+            return "an empty prompt, answer, list of wrong options or step of its trace"
+        if sample.answer in sample.wrong:
+            return f"the answer {sample.answer} as a wrong option too"
+        if any(each.keys() != sample.answer.keys() for each in sample.wrong):
+            return "a wrong option with other names than the answer's"
+        if not all(0 <= position < len(sample.prompt) for position in trace):
+            return "a trace with a position outside the prompt"
+        strangers = {name for each in given for name in each} - set(self._names)
+        strangers |= {x for each in given for x in each.values()} - set(self.format.values or ())
+        return f"{min(map(repr, strangers))}, which its lexicon lacks" if strangers else None
+
+    def _query(self, values: Values, sample: Sample) -> Tokens:
+        clauses = ((name, "?=", values[name], ";") for name in sample.answer)
+        return self.vocabulary.ids(word for clause in clauses for word in clause)
+
+
+def make_example(problem: Problem, *, seed: int, split: str, index: int, length: int) -> Example:
+    """Row `index` of step 0 of `training_batch`, in time and memory linear in `length`."""
+    problem.check_length(length)
+    check_address(seed, split, 0, length)
+    check_integer("index", index, 0, MAX_COUNTER)
+    return problem.example(Address(seed, split, 0, length), index)
+
+
+def training_batch(
+    problem: Problem,
+    *,
+    seed: int,
+    split: str,
+    step: int,
+    indices: Sequence[int] | NDArray[np.int64],
+    length: int,
+) -> Batch:
+    """The examples at `indices` of one step's global batch.
+
+    A row depends only on (seed, split, step, index, length), so any number of processes can share
+    a batch out between them.
+    """
+    problem.check_length(length)
+    check_address(seed, split, step, length)
+    rows = np.array(indices)
+    if rows.ndim != 1 or rows.size == 0 or rows.dtype.kind not in "iu" or rows.min() < 0:
+        raise TaskError(f"indices must be one or more whole numbers from 0, got {indices!r}")
+    return problem.batch(Address(seed, split, step, length), rows.astype(np.int64))
+
+
+def shortcuts_on(task: Family, level: str, address: Address, index: int) -> dict[str, Guess]:
+    """They need no wording, and so no problem."""
+    return type(Problem.__new__(Problem, task)).shortcuts(task, level, address, index)

@@ -8,25 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statebench.tasks.compiled import compiled
-from statebench.tasks.task import check_choice, check_integer, check_length
+from statebench.tasks.errors import check_choice, check_integer
 
 Stream = NDArray[np.uint64]  # one element: the generator's state
 
 SPLITS = ("train", "validation", "test")
 MAX_COUNTER = 2**63 - 1
-
-# Each purpose has its own stream, so that changing one setting leaves the other draws alone.
-SOURCE, INCREMENTS, FILLER, OPTIONS = range(4)
+MAX_LENGTH = 10_000_000
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
-def batch_key(seed: int, split: str, step: int, length: int) -> int:
-    """The part of the address that all programs of one batch share."""
+def check_address(seed: int, split: str, step: int, length: int) -> None:
     check_integer("seed", seed, 0, MAX_COUNTER)
     check_choice("split", split, SPLITS)
     check_integer("step", step, 0, MAX_COUNTER)
-    check_length(length)
+    check_integer("length", length, 1, MAX_LENGTH)
+
+
+def batch_key(seed: int, split: str, step: int, length: int) -> int:
+    """The part of the address that all programs of one batch share."""
+    check_address(seed, split, step, length)
     key = 0
     for part in (seed, SPLITS.index(split), step, length):
         key = fold_in(key, int(part))

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from statebench.tasks.errors import TaskError
-from statebench.tasks.formats import Format
-from statebench.tasks.task import Task
 from statebench.tasks.text import join_tokens, split_tokens
 
 PAD = "<pad>"
@@ -56,19 +54,3 @@ class Vocabulary:
     def decode(self, ids: ArrayLike) -> str:
         """The text of a sequence of ids, without its padding."""
         return join_tokens(self.tokens[i] for i in np.asarray(ids).tolist() if i != PAD_ID)
-
-
-def build_vocabulary(format: Format, task: Task) -> Vocabulary:
-    """Every token that `format` needs for `task`, at any level and with any filler."""
-    in_templates = [token for text in format.templates.values() for token in split_tokens(text)]
-    tokens = [
-        PAD,
-        *format.value_words(task.values),
-        *format.register_words(max(task.variables)),
-        *(token for token in sorted(in_templates) if not token.startswith("{")),
-    ]
-    if "{number}" in in_templates:
-        tokens += map(str, range(task.values))
-    if "{modulus}" in in_templates:
-        tokens.append(str(task.values))
-    return Vocabulary(tuple(dict.fromkeys(tokens)))

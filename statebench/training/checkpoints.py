@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from statebench.schema import from_data
+from statebench.runs.weights import DamagedFile, load_tensors, save_tensors
+from statebench.runtime.schema import from_data
 from statebench.training.curriculum import Curriculum
-from statebench.weights import DamagedFile, load_tensors, save_tensors
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statebench.errors import UserError
-from statebench.settings import Stage, TrainConfig
+from statebench.config.settings import Stage, TrainConfig
+from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError
 
 # The running accuracy starts from 0 at each stage, so this also sets how long a stage lasts
@@ -54,20 +54,20 @@ class Share(NamedTuple):
     indices: range
 
 
-Plan = tuple[Share, ...]
+Shares = tuple[Share, ...]
 
 
 class Lesson(NamedTuple):
     """What one step trains on."""
 
     problem: Problem
-    plan: Plan
+    plan: Shares
     #: It goes back to something easier, and so does not count towards promotion.
     is_review: bool
 
     @property
     def assignments(self) -> float:
-        return sum(_assignments(self.problem, length) * len(rows) for length, rows in self.plan)
+        return sum(self.problem.size(length) * len(rows) for length, rows in self.plan)
 
 
 class Planner:
@@ -92,18 +92,18 @@ class Planner:
         programs = max(1, round(self.config.batch / self._cost(problem, length)))
         return Lesson(problem, (Share(length, range(programs)),), is_review)
 
-    def plan(self, step: int, curriculum: Curriculum) -> Plan:
+    def plan(self, step: int, curriculum: Curriculum) -> Shares:
         return self.lesson(step, curriculum).plan
 
     def assignments(self, length: int) -> float:
         """A program's mean number of assignments, the opening ones included."""
-        return _assignments(self.problem, length)
+        return self.problem.size(length)
 
     def _cost(self, problem: Problem, length: int) -> float:
         in_tokens = self.config.batch_unit == "tokens"
-        return problem.tokens_per_program(length) if in_tokens else _assignments(problem, length)
+        return problem.tokens_per_program(length) if in_tokens else problem.size(length)
 
-    def _mixed(self, random: np.random.Generator) -> Plan:
+    def _mixed(self, random: np.random.Generator) -> Shares:
         """Every length is as likely for each program, and the mean batch has the size asked for."""
         lengths = self.config.lengths
         mean_cost = sum(self._cost(self.problem, length) for length in lengths) / len(lengths)
@@ -115,24 +115,10 @@ class Planner:
         return tuple(shares)
 
 
-def _assignments(problem: Problem, length: int) -> float:
-    variables = problem.task.variables
-    return length + sum(variables) / len(variables) + 1
-
-
 def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem, int]:
     """A stage's problem and length, in the whole task's vocabulary and never larger than it."""
-    task = whole.task
-    most_variables, most_filler = max(task.variables), max(task.filler_shares)
-    eased = dataclasses.replace(
-        task,
-        variables=tuple(min(n, most_variables) for n in stage.variables or task.variables),
-        values=min(stage.values or task.values, task.values),
-        filler_shares=tuple(min(s, most_filler) for s in stage.filler_shares or task.filler_shares),
-        resets=stage.resets or task.resets,
-        increments=stage.increments or task.increments,
-    )
-    problem = whole if eased == task else dataclasses.replace(whole, task=eased)
+    eased = whole.task.eased(stage.task)
+    problem = whole if eased == whole.task else dataclasses.replace(whole, task=eased)
     length = min(stage.length, config.lengths[-1])
     problem.check_length(length)
     return problem, length

@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from statebench.errors import UserError
-from statebench.files import write_atomically
-from statebench.runs import RunFolder
-from statebench.settings import RunConfig
+from statebench.config.settings import RunConfig
+from statebench.runs.folder import RunFolder
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import write_atomically
 from statebench.training.mirror import Mirror, wandb_mirror
 
 log = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from statebench.settings import Supervision
+from statebench.config.settings import Supervision
 from statebench.tasks import Batch
 
 #: The weight in the loss of each term's mean. Syntax is easy, and must not drown the answers.
@@ -49,11 +49,7 @@ class Labelled:
         return Labelled(move(self.tokens), move(self.positions), targets, self.counts, self.size)
 
 
-def label(batch: Batch, supervision: Supervision, registers: int | None = None) -> Labelled:
-    """`registers` is the state head's number, where the batch is of a stage that has fewer."""
-    if supervision == "state" and registers and (absent := registers - batch.states.shape[2]):
-        # They go before the last column, which is the scratch register's at every stage.
-        batch = batch._replace(states=np.insert(batch.states, [-1] * absent, NO_LABEL, axis=2))
+def label(batch: Batch, supervision: Supervision) -> Labelled:
     terms = {term: _term(batch, term) for term in TERMS[supervision]}
     return Labelled(
         tokens=torch.as_tensor(batch.tokens),

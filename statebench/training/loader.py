@@ -5,11 +5,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 import torch
 
+from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
-from statebench.training.curriculum import Curriculum, Lesson, Plan, Planner, Share
+from statebench.training._pieces import cut, gather
+from statebench.training.curriculum import Curriculum, Lesson, Planner, Share, Shares
 from statebench.training.labels import Labelled, label
-from statebench.training.pieces import cut, gather
-from statebench.world import World
 
 
 class Loader:
@@ -18,7 +18,7 @@ class Loader:
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._ahead: tuple[int, Lesson, Future[list[Labelled]]] | None = None
 
-    def load(self, step: int, curriculum: Curriculum) -> tuple[Plan, list[Labelled]]:
+    def load(self, step: int, curriculum: Curriculum) -> tuple[Shares, list[Labelled]]:
         """The whole step's plan, and this process's pieces of it, which may be none."""
         lesson = self.planner.lesson(step, curriculum)
         if self._ahead and self._ahead[:2] == (step, lesson):
@@ -64,7 +64,7 @@ class Loader:
         )
 
     def _label(self, batch: Batch) -> Labelled:
-        return label(batch, self.config.supervision, self.planner.problem.registers)
+        return label(self.planner.problem.widened(batch), self.config.supervision)
 
     def _to_device(self, piece: Labelled) -> Labelled:
         return piece.map(lambda tensor: tensor.to(self.world.device, non_blocking=True))

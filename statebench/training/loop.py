@@ -6,16 +6,16 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from statebench.config.settings import RunConfig
 from statebench.evaluation.cells import generate
 from statebench.evaluation.metrics import summarise
 from statebench.evaluation.scorer import predict_shared
-from statebench.runs import RunFolder
-from statebench.settings import RunConfig
-from statebench.signals import StopRequest
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import save_tensors
+from statebench.runtime.signals import StopRequest
 from statebench.training.checkpoints import CheckpointWriter
 from statebench.training.journal import Journal, peak_memory_bytes
 from statebench.training.trainer import Diverged, StepResult, Trainer
-from statebench.weights import save_tensors
 
 
 def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
@@ -77,7 +77,8 @@ def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict
     progress = trainer.progress
     return {
         "step": progress.step,
-        **dataclasses.asdict(result),
+        **{key: value for key, value in vars(result).items() if key != "difficulty"},
+        **result.difficulty,
         "tokens": progress.tokens,
         "assignments": round(progress.assignments),
         "seconds": round(progress.seconds, 2),

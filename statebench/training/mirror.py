@@ -1,35 +1,25 @@
 """Mirroring the metrics to Weights & Biases. metrics.jsonl stays the record."""
 
-import netrc
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlparse
 
-from statebench.errors import UserError
-from statebench.schema import to_data
-from statebench.settings import RunConfig, WandbConfig
+from statebench.config.settings import RunConfig, WandbConfig
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import to_data
 
 Mirror = Callable[[dict[str, Any]], None]
 
 
 def check_credentials(config: WandbConfig) -> None:
-    if config.mode != "online":
-        return
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return
-    import wandb
+    if config.mode == "online":
+        import wandb
 
-    host = urlparse(wandb.setup().settings.base_url).netloc
-    with suppress(OSError, netrc.NetrcParseError):
-        if netrc.netrc(os.environ.get("NETRC", Path.home() / ".netrc")).authenticators(host):
-            return
-    raise UserError(
-        "wandb.mode=online needs a key: run `wandb login` or set WANDB_API_KEY, "
-        "or use wandb.mode=offline and `wandb sync` later"
-    )
+        if not wandb.login(prompt=False, verify=False):
+            raise UserError(
+                "wandb.mode=online needs a key: run `wandb login` or set WANDB_API_KEY, "
+                "or use wandb.mode=offline and `wandb sync` later"
+            )
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from statebench.config.settings import TrainConfig
 from statebench.models.backbone import Backbone
-from statebench.settings import TrainConfig
 from statebench.tasks import PAD_ID, Problem
 from statebench.training.labels import NO_LABEL, Labelled
 
@@ -13,7 +13,7 @@ from statebench.training.labels import NO_LABEL, Labelled
 class Objective(nn.Module):
     def __init__(self, model: Backbone, problem: Problem, config: TrainConfig) -> None:
         super().__init__()
-        self.model, self.config, self.values = model, config, problem.task.values
+        self.model, self.config, self.values = model, config, len(problem.value_tokens)
         if config.supervision == "state":
             self.state_head = nn.Linear(model.config.width, self.values * problem.registers)
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from statebench.settings import TrainConfig
+from statebench.config.settings import TrainConfig
 from statebench.training.muon import Muon
 from statebench.training.objective import Objective
 

@@ -4,32 +4,35 @@ import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from statebench import __version__
-from statebench.errors import UserError
+from statebench.config.settings import RunConfig, Target
 from statebench.evaluation.cells import generated_cells
-from statebench.evaluation.evaluator import evaluate_run
+from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_rule_is_used
 from statebench.evaluation.store import Result
-from statebench.files import done_once, locked, make_writable_folder
-from statebench.kernel_check import check_kernels
-from statebench.model_checks import check_contracts, check_size, sample_mixers
+from statebench.evaluation.trained import RunAnswerer
 from statebench.models.backbone import Backbone
-from statebench.provenance import check_unchanged, claim_run
-from statebench.runs import RunFolder
-from statebench.settings import RunConfig, Target
-from statebench.sources import code_of
+from statebench.reports.report import write_report
+from statebench.runs._model_checks import check_contracts, check_size, sample_mixers
+from statebench.runs._provenance import check_unchanged, claim_run
+from statebench.runs._sources import code_of
+from statebench.runs.folder import RunFolder
+from statebench.runs.kernel_check import check_kernels
+from statebench.runs.weights import build_model, load_run
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import done_once, locked, make_writable_folder
+from statebench.runtime.world import World
 from statebench.tasks import TaskError, make_example, training_batch
+from statebench.training._key_width import narrow_key_warnings
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.curriculum import Planner
 from statebench.training.journal import open_journal
-from statebench.training.key_width import narrow_key_warnings
 from statebench.training.loop import fit
 from statebench.training.mirror import check_credentials
 from statebench.training.trainer import Trainer
-from statebench.weights import build_model, load_run
-from statebench.world import World
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +46,18 @@ def check_run(config: RunConfig) -> None:
     except TaskError as error:
         raise UserError(f"train.lengths: {error}") from None
     Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
+    if config.train.supervision in ("written", "state") and not problem.has_dense_labels:
+        raise UserError(
+            f"train.supervision={config.train.supervision} needs dense labels, and "
+            f"task={config.task.name} gives no trace; choose answer or all"
+        )
     if config.train.evaluate:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     check_size(config.model, len(problem.vocabulary))
     check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
-    code_of(config.model)  # hashed as it has just been imported, whatever is edited later
+    code_of(
+        config.model, config.task
+    )  # hashed as it has just been imported, whatever is edited later
     _check_folder(config)
     check_credentials(config.wandb)
 
@@ -74,7 +84,8 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
         if not config.train.evaluate:
             return []
         cells = generated_cells(run.config, run.vocabulary, Target.of(run.config), config.eval)
-        return evaluate_run(folder, run, cells, config.eval, config.plot, world)
+        report = partial(write_report, plot=config.plot)
+        return evaluate(RunAnswerer(folder, run, world), cells, report)
 
 
 def _train(config: RunConfig, folder: RunFolder, world: World) -> None:

@@ -2,24 +2,25 @@
 
 import gc
 import math
+from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from statebench.errors import UserError
+from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
-from statebench.settings import RunConfig
+from statebench.runs.weights import private_randomness
+from statebench.runtime.errors import UserError
+from statebench.runtime.world import World
 from statebench.training.checkpoints import Progress
 from statebench.training.curriculum import Planner
 from statebench.training.labels import TERMS, Labelled
 from statebench.training.loader import Loader
 from statebench.training.objective import Objective
 from statebench.training.optimizers import build_optimizers, learning_rate, rate_factor
-from statebench.weights import private_randomness
-from statebench.world import World
 
 
 class Diverged(UserError):
@@ -40,10 +41,8 @@ class StepResult:
     grad_norm: float
     #: How far the curriculum has come, counted from 0. A review step's programs are easier.
     stage: int = 0
-    #: The most variables, values and filler that the step's programs could have.
-    variables: int = 0
-    values: int = 0
-    filler_share: float = 0.0
+    #: `Family.difficulty` of the step's task.
+    difficulty: Mapping[str, float] = field(default_factory=dict)
 
 
 class Trainer:
@@ -102,11 +101,8 @@ class Trainer:
         progress.step = step
         progress.tokens += tokens
         progress.assignments += lesson.assignments
-        task = lesson.problem.task
-        hardest = (max(task.variables), task.values, max(task.filler_shares))
-        return StepResult(
-            loss, accuracy, plan[-1].length, lr, grad_norm, curriculum.stage, *hardest
-        )
+        hardest = lesson.problem.task.difficulty()
+        return StepResult(loss, accuracy, plan[-1].length, lr, grad_norm, curriculum.stage, hardest)
 
     def _accumulate_gradients(self, step: int, pieces: list[Labelled]) -> tuple[float, float, int]:
         """The global batch's loss, accuracy and tokens, with its gradient left in the module."""

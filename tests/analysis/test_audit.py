@@ -6,13 +6,12 @@ import pytest
 import yaml
 
 from statebench.analysis.audit import audit, shortcut_floor
-from statebench.analysis.solvers import SOLVERS
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.tasks import TaskError
-from statebench.tasks.programs import CONSTANT, COPY, TMP
-from statebench.tasks.questions import Question
-
-from ..tasks.helpers import config, load_task
+from statebench.tasks.swaps.programs import CONSTANT, COPY, TMP
+from statebench.tasks.swaps.questions import Question
+from statebench.tasks.swaps.solvers import SOLVERS
+from tests.tasks.swaps.helpers import config, load_task
 
 
 def scores(task, level, length=1024, samples=100):

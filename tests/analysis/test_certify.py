@@ -5,9 +5,8 @@ import pytest
 
 from statebench.analysis.certify import swap_group, transition_monoid
 from statebench.analysis.monoids import Group, generated_monoid
-from statebench.cli import main
-
-from ..tasks.helpers import load_task
+from statebench.commands.cli import main
+from tests.tasks.swaps.helpers import load_task
 
 TINY = load_task(variables=(2,), values=3)
 TINY_STRICT = load_task("strict", variables=(2,), values=3)

@@ -8,7 +8,7 @@ import pytest
 
 from statebench.capacity.laws import instruction_capacity
 from statebench.capacity.probes import Seeds, make_probes
-from statebench.cli import main
+from statebench.commands.cli import main
 from tests.capacity.helpers import SMALL_LAWS, SMALL_PLAN, SMALL_RESPONDER, WORDS
 from tests.lm.endpoint import completion, failure, serve
 
@@ -99,7 +99,7 @@ def test_files_that_are_not_ours_are_kept(endpoint, tmp_path):
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("quality=95", "quality must be between 0 and 1"),
+        ("quality=95", "quality must be below 1"),
         ("plan=large", "valid: smoke, standard"),
         ("plan.lengths=[25]", "multiples of 10"),
         ("plan.texts=[1,2]", "one for each length"),

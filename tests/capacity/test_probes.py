@@ -7,9 +7,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from statebench.capacity.plan import Plan
 from statebench.capacity.probes import PROMPT, Seeds, make_probes
 from statebench.capacity.words import load_words
-from statebench.config import compose
-from statebench.errors import UserError
-from statebench.schema import digest, from_data
+from statebench.config.composing import compose
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import digest, from_data
 from tests.capacity.helpers import WORDS, one_probe
 
 

@@ -2,7 +2,7 @@ import json
 
 import yaml
 
-from statebench.cli import main
+from statebench.commands.cli import main
 
 
 class Loader(yaml.SafeLoader):

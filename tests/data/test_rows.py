@@ -10,12 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.data import make_row, read_examples, records, write_rows
-from statebench.errors import UserError
-from statebench.tasks import LEVELS
-
-from ..tasks.helpers import FORMATS, example_of, load_task, problem_of
+from statebench.runtime.errors import UserError
+from statebench.tasks.swaps import LEVELS
+from tests.tasks.swaps.helpers import FORMATS, example_of, load_task, problem_of
 
 SMALL = problem_of(load_task())
 PUBLISHED = {
@@ -171,7 +170,7 @@ def edited(old, new):
         (PUBLISHED | {"prefix": None}, "prefix is missing"),
         (PUBLISHED | {"prefix": "a <- 1;"}, "a blank line"),
         (PUBLISHED | {"format_version": 2}, "format_version is 2"),
-        (PUBLISHED | {"choices": PUBLISHED["choices"][:4]}, "a list of 5 strings"),
+        (PUBLISHED | {"choices": PUBLISHED["choices"][:4]}, "choices must be a list of 5"),
         (PUBLISHED | {"correct_choice_index": 5}, "correct_choice_index must be"),
         (PUBLISHED | {"correct_choice_index": 0}, r"completion differs from choices\[0\]"),
         (PUBLISHED | {"complexity": "hard"}, "complexity must be one of r-trivial"),

@@ -1,11 +1,13 @@
 import pytest
 import torch
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
 from statebench.models.delta_rule import gated_delta_rule, rounded
 from statebench.models.delta_rule.rounded import rounded_delta_rule
-from tests.runs import QUICK_EVAL, quick
+from tests.helpers import QUICK_EVAL, quick
+
+pytestmark = pytest.mark.usefixtures("unrendered")
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
-from statebench.weights import build_model
+from statebench.runs.weights import build_model
 
 
 @pytest.fixture(scope="module", params=["gdn_neg", "hybrid_neg", "transformer_rope"])

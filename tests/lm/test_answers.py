@@ -1,8 +1,8 @@
 import pytest
 
-from statebench.config import run_config, target_for
+from statebench.config.grids import run_config, target_for
 from statebench.lm.answers import read_answer
-from statebench.lm.questions import generated_sets
+from statebench.lm.questions import text_cells
 
 FORMATS = ("code", "spreadsheet", "ruler", "rooms", "cubes", "lights")
 
@@ -107,7 +107,8 @@ def test_other_formats(name, reply, expected, formats):
 def test_every_option_is_read_back_and_a_copied_program_is_no_answer(name):
     config = run_config(["eval.lengths=[20]", "eval.samples=8"])
     target = target_for(config, [f"format={name}", "task=paper"])
-    for question in generated_sets(target, config.eval)[0].questions():
+    cell = text_cells(target, config.eval)[0]
+    for question in cell.examples(range(cell.samples)):
         asked = (question.registers, question.format)
         answers = [read_answer(choice, *asked) for choice in question.choices]
         assert answers[question.correct_choice] == question.blank.gold

@@ -8,12 +8,14 @@ from collections import Counter
 
 import pytest
 
-from statebench.cli import main
-from statebench.config import run_config
+from statebench.commands.cli import main
+from statebench.config.grids import run_config
 from statebench.evaluation.table import read_table
-from statebench.tasks.interpreter import parse, run
+from statebench.tasks.swaps.interpreter import parse, run
+from tests.helpers import QUICK_EVAL, snapshot, start, wait_for
 from tests.lm.endpoint import completion, failure, serve
-from tests.runs import QUICK_EVAL, snapshot, start, wait_for
+
+pytestmark = pytest.mark.usefixtures("unrendered")
 
 KEY = "sk-test-0123456789abcdef"
 CODE = run_config([]).format
@@ -134,6 +136,7 @@ def test_a_stored_model_is_not_passed_off_as_scored_on_something_else(endpoint, 
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_kill_halfway_loses_no_reply(endpoint, tmp_path):
     released = threading.Event()
     endpoint.respond = in_turn(*[solve] * 4, lambda prompt: released.wait() and solve(prompt))

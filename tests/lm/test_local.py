@@ -7,12 +7,13 @@ import pytest
 import torch
 import transformers
 
-from statebench.cli import main
-from statebench.config import compose, run_config, target_for
+from statebench.commands.cli import main
+from statebench.config.composing import compose
+from statebench.config.grids import run_config, target_for
 from statebench.evaluation.table import read_table
 from statebench.lm.answers import read_answer
 from statebench.lm.backend import Reply, open_backend
-from statebench.lm.questions import file_sets, generated_sets
+from statebench.lm.questions import text_cells, text_cells_of_file
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config
 from tests.lm.test_wording import row
@@ -40,7 +41,9 @@ def smol():
 @pytest.fixture(scope="module")
 def question():
     config = run_config(["eval.lengths=[8]"])
-    return next(generated_sets(target_for(config, ["level=r_trivial"]), config.eval)[0].questions())
+    return next(
+        text_cells(target_for(config, ["level=r_trivial"]), config.eval)[0].examples(range(1))
+    )
 
 
 @torch.no_grad()
@@ -171,7 +174,7 @@ def test_reasoning_between_special_tokens_is_not_the_answer(tags, question):
 
 def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path, monkeypatch):
     (tmp_path / "rows.jsonl").write_text(json.dumps(row("rooms")))
-    question = next(file_sets(tmp_path / "rows.jsonl")[0].questions())
+    question = next(text_cells_of_file(tmp_path / "rows.jsonl")[0].examples(range(1)))
     written, asked = iter([" hall. Bo", " Sun Room.", " loft now!"]), []
 
     def decode(reader, prompt, limit, is_enough):

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
+from statebench.lm._wording import wording_of
 from statebench.lm.answers import read_answer
-from statebench.lm.wording import wording_of
 from tests.lm.endpoint import completion, serve
+
+pytestmark = pytest.mark.usefixtures("unrendered")
 
 ORDERS = [(0, 1, 2), (1, 0, 2), (0, 3, 2), (3, 1, 2), (1, 3, 2)]  # the last value never differs
 WORDINGS = {
@@ -47,7 +49,7 @@ def row(formatter, options=None):
 @pytest.mark.parametrize("formatter", WORDINGS)
 def test_each_choice_is_read_as_what_it_says(formatter):
     _, names, values = WORDINGS[formatter]
-    wording = wording_of(choices(formatter), 0, 3)
+    wording = wording_of(choices(formatter), 0, (3, 4))
     assert wording.answer == dict(zip(names, values, strict=False))
     for order, choice in zip(ORDERS, choices(formatter), strict=True):
         reply = f"At first:\n{choices(formatter)[3]}\nSo finally:\n**{choice}**"
@@ -55,7 +57,7 @@ def test_each_choice_is_read_as_what_it_says(formatter):
 
 
 def test_loose_answers_are_read_and_an_unlisted_last_word_is_not_passed_over():
-    wording, names = wording_of(choices("rooms"), 0, 3), WORDINGS["rooms"][1]
+    wording, names = wording_of(choices("rooms"), 0, (3, 4)), WORDINGS["rooms"][1]
     assert read_answer("Ann: hall\nBo: Sun Room\nCy: loft", names, wording) == (
         "hall",
         "sun room",
@@ -77,7 +79,7 @@ def test_loose_answers_are_read_and_an_unlisted_last_word_is_not_passed_over():
     ],
 )
 def test_the_last_value_counts_whatever_stands_around_it(formatter, reply, value):
-    wording = wording_of(choices(formatter), 0, 3)
+    wording = wording_of(choices(formatter), 0, (3, 4))
     assert read_answer(reply, WORDINGS[formatter][1], wording)[0] == value
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from statebench.models.delta_rule.parity import Trial
+from statebench.models.delta_rule.parity import Comparison
 
-BASE = Trial(heads=2, key_width=16, value_width=32, length=70)
+BASE = Comparison(heads=2, key_width=16, value_width=32, length=70)
 
 TRIALS = {
     **{f"length {length}": replace(BASE, length=length) for length in (1, 63, 64, 65, 200)},

@@ -3,10 +3,10 @@ import random
 import pytest
 import torch
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.models.contract import BrokenContract, check_mixer
+from tests.helpers import QUICK_EVAL, quick, train
 from tests.models import faulty
-from tests.runs import QUICK_EVAL, quick, train
 
 
 def using(name):

@@ -15,6 +15,7 @@ LOOSER = {"compiled layer": 1e-4, "strong decay": 5e-4, "float16": 5e-3}
 
 
 @pytest.mark.skipif(not FLA_INSTALLED, reason="fla-core is only installed on Linux")
+@pytest.mark.slow
 def test_both_triton_kernels_match_the_reference_under_the_interpreter():
     """One test for all the trials, so that parallel workers cannot each start the interpreter."""
     script = Path(__file__).with_name("delta_rule_interpreted.py")

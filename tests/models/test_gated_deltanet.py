@@ -114,6 +114,7 @@ def test_autocast_leaves_the_gates_and_the_memory_in_float32():
     assert relative_error(y, layer(x, layer.absorb(x))[0]) < 0.05
 
 
+@pytest.mark.slow
 def test_a_compiled_layer_gives_the_same():
     layer, x = build(), torch.randn(2, 30, WIDTH)
     compiled = torch.compile(layer, backend="aot_eager")  # traces all, and needs no C++ compiler

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
 
 
@@ -13,6 +15,7 @@ def checklist(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_every_section_runs_on_the_cpu_and_only_once(tmp_path):
     assert "| model=hybrid_neg train.lengths=[8] | cpu |" in checklist("speed", "--out", tmp_path)
     assert "## speed" not in checklist("--out", tmp_path)

@@ -5,10 +5,10 @@ from importlib import resources
 import pytest
 import torch
 
-from statebench.config import run_config
-from statebench.model_checks import check_contracts
+from statebench.config.grids import run_config
 from statebench.models.backbone import Backbone
-from statebench.weights import build_model, load_tensors, save_tensors
+from statebench.runs._model_checks import check_contracts
+from statebench.runs.weights import build_model, load_tensors, save_tensors
 
 FILES = resources.files("statebench.configs.model").iterdir()
 MODELS = sorted(file.name.removesuffix(".yaml") for file in FILES if file.name.endswith(".yaml"))

@@ -4,12 +4,12 @@ import signal
 
 import pytest
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.runs import RunFolder
+from statebench.runs.folder import RunFolder
 from statebench.sweeps import local
 from statebench.sweeps.settings import seconds_of
-from tests.runs import QUICK_EVAL, quick, start, wait_for
+from tests.helpers import QUICK_EVAL, quick, start, wait_for
 
 
 def sweep(out, *overrides):
@@ -22,6 +22,7 @@ def status(out, capsys):
     return capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_failing_run_is_named_and_only_it_is_started_again(tmp_path, capsys, monkeypatch):
     out = tmp_path / "my sweep [1]"
     arguments = sweep(out, "train.lr=1e30,0.002", "eval.seed=0,1", "concurrency=1")
@@ -45,6 +46,7 @@ def test_a_failing_run_is_named_and_only_it_is_started_again(tmp_path, capsys, m
     assert started == [[0], [0, 1]]
 
 
+@pytest.mark.slow
 def test_a_signal_stops_the_sweep_and_repeating_it_finishes(tmp_path, capsys):
     arguments = sweep(tmp_path, "train.steps=200")
     process = start(*arguments)
@@ -58,6 +60,7 @@ def test_a_signal_stops_the_sweep_and_repeating_it_finishes(tmp_path, capsys):
     assert "resuming after step" in next(tmp_path.glob("logs/*.log")).read_text()
 
 
+@pytest.mark.slow
 def test_scores_outlive_a_new_default_and_damage_is_mended(tmp_path, capsys):
     search = tmp_path / "configs"
     (search / "recipe/model").mkdir(parents=True)

@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.runs import RunFolder
+from statebench.runs.folder import RunFolder
 from statebench.sweeps.manifest import Sweep
 from statebench.sweeps.sbatch import SCRIPTS
-from tests.runs import QUICK_EVAL, losses, quick, train, wait_for
+from tests.helpers import QUICK_EVAL, losses, quick, train, wait_for
 
 pytestmark = pytest.mark.slurm
 

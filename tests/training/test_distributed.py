@@ -8,13 +8,13 @@ import sys
 
 import pytest
 
-from statebench.cli import main
-from statebench.runs import RunFolder
-from statebench.weights import load_tensors
-from tests.runs import QUICK_EVAL, quick, start, train, wait_for
+from statebench.commands.cli import main
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import load_tensors
+from tests.helpers import QUICK_EVAL, quick, start, train, wait_for
 
 TORCHRUN = [
-    *("-m", "statebench.torchrun", "--nproc-per-node=2"),
+    *("-m", "statebench.runtime.torchrun", "--nproc-per-node=2"),
     *("--rdzv-backend=c10d", "--rdzv-endpoint=localhost:0", "--local-addr=localhost"),
 ]
 # Five programs a step, so that shares are uneven, then one, so that a process has none.
@@ -46,6 +46,7 @@ def assert_same_course(ours, theirs):
         assert [row[key] for row in ours] == pytest.approx([row[key] for row in theirs], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_evaluate_as_one(tmp_path, alone):
     folder = RunFolder(tmp_path / "run")
     process = start_two(folder)
@@ -60,6 +61,7 @@ def test_two_processes_train_and_evaluate_as_one(tmp_path, alone):
         assert (copy / "eval" / name).read_text() == (folder.evaluation / name).read_text()
 
 
+@pytest.mark.slow
 def test_a_signal_to_one_process_stops_both_and_one_resumes(tmp_path, alone):
     folder = RunFolder(tmp_path / "run")
     process = start_two(folder)

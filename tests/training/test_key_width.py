@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from statebench.config import run_config
-from statebench.training.key_width import narrow_key_warnings
-from statebench.weights import build_model
-from tests.runs import train
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model
+from statebench.training._key_width import narrow_key_warnings
+from tests.helpers import train
 
 NARROW = "model.mixers.gdn.key_width=16"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
 from statebench.tasks import training_batch
 from statebench.training.labels import label
 

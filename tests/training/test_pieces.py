@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
+from statebench.runtime.world import World
 from statebench.tasks import training_batch
+from statebench.training._pieces import gather
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.loader import Loader
-from statebench.training.pieces import gather
-from statebench.world import World
 
 
 @pytest.mark.parametrize("processes", [1, 8])

@@ -6,14 +6,14 @@ from contextlib import closing
 import pytest
 import torch
 
-from statebench.config import run_config
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model
+from statebench.runtime.world import join_world
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.muon import Muon
 from statebench.training.optimizers import learning_rate
 from statebench.training.trainer import Trainer
-from statebench.weights import build_model
-from statebench.world import join_world
-from tests.runs import quick
+from tests.helpers import quick
 
 
 @pytest.fixture(scope="module")

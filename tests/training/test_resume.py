@@ -8,12 +8,12 @@ import threading
 
 import pytest
 
-from statebench.cli import main
-from statebench.files import locked
-from statebench.runs import RunFolder
+from statebench.commands.cli import main
+from statebench.runs.folder import RunFolder
+from statebench.runtime.files import locked
 from statebench.training import checkpoints
 from statebench.training.trainer import Trainer
-from tests.runs import losses, quick, snapshot, stop_during, train
+from tests.helpers import losses, quick, snapshot, stop_during, train
 
 # The threshold is low, so that the curriculum moves during the run and has a state to lose.
 RUN = ["train.steps=24", "train.checkpoint_every=5", "train.promote_at=0.07"]
@@ -69,6 +69,7 @@ def test_a_mixer_with_noise_and_a_schedule_resumes_exactly(tmp_path, monkeypatch
     assert_ends_the_same(tmp_path / "stopped", train(tmp_path / "undisturbed", *RUN))
 
 
+@pytest.mark.slow
 def test_sigkill_during_a_save(tmp_path, undisturbed, capsys):
     killed = subprocess.run([sys.executable, "-c", DIE_WHILE_SAVING, *arguments(tmp_path)])
     assert killed.returncode == -signal.SIGKILL

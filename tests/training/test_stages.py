@@ -5,13 +5,13 @@ import signal
 import numpy as np
 import pytest
 
-from statebench.cli import main
-from statebench.config import run_config
+from statebench.commands.cli import main
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model, load_tensors
 from statebench.tasks import training_batch
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.labels import NO_LABEL, label
-from statebench.weights import build_model, load_tensors
-from tests.runs import losses, quick, stop_during, train
+from tests.helpers import losses, quick, stop_during, train
 
 EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
 STAGED = [
@@ -87,7 +87,7 @@ def test_a_stage_speaks_the_whole_tasks_vocabulary():
 def test_state_labels_keep_their_registers_at_a_stage_with_fewer():
     staged = planner(*STAGED)
     batch = first_batch(staged)
-    labels = label(batch, "state", staged.problem.registers).targets["state"].numpy()
+    labels = label(staged.problem.widened(batch), "state").targets["state"].numpy()
     assert labels.shape[1] == 17
     assert (labels[:, 2:16] == NO_LABEL).all()
     assert np.array_equal(labels[:, [0, 1, 16]], batch.states.reshape(-1, 3))
@@ -114,10 +114,10 @@ def test_the_whole_task_is_reviewed_at_its_shorter_lengths_only():
         ("{length:8,value:5}", "unknown key train.stages.value"),
         ("{length:2}", "train.stages: length must be"),
         ("{length:8,variables:[1]}", "at least 2"),
-        ("{length:8,variables:[]}", "one number or more"),
+        ("{length:8,variables:[]}", "a list of 1 or more"),
         ("{length:8,resets:[3,1]}", "[fewest, most]"),
         ("{length:8,increments:random}", "one of landing, independent"),
-        ("{length:8,until:2}", "between 0 and 1"),
+        ("{length:8,until:2}", "at most 1"),
     ],
 )
 def test_a_bad_stage_is_refused_before_anything_is_written(tmp_path, capsys, stage, cause):

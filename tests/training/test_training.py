@@ -10,13 +10,13 @@ import torch
 import yaml
 
 import statebench
-from statebench.cli import main
+from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.runs import RunFolder
+from statebench.runs.folder import RunFolder
+from statebench.runs.weights import load_tensors
 from statebench.training import loader
 from statebench.training.objective import Objective
-from statebench.weights import load_tensors
-from tests.runs import losses, quick, train
+from tests.helpers import losses, quick, train
 
 LEARNING = [
     *("train.steps=200", "train.batch=384", "train.lengths=[8]", "train.evaluate=true"),
@@ -29,10 +29,12 @@ def exact(folder):
     return next(row.value for row in rows if row.metric == "exact")
 
 
+@pytest.mark.slow
 def test_a_model_learns_to_track_swaps(tmp_path):
     assert exact(train(tmp_path, *LEARNING)) >= 0.9
 
 
+@pytest.mark.slow
 def test_nothing_is_learned_from_another_programs_labels(tmp_path, monkeypatch):
     honest = loader.training_batch
 
@@ -57,6 +59,7 @@ def test_nothing_is_learned_from_another_programs_labels(tmp_path, monkeypatch):
         "format=cubes model=gdn_pos",
     ],
 )
+@pytest.mark.slow
 def test_the_loss_falls(tmp_path, overrides):
     history = losses(train(tmp_path, "train.steps=25", *overrides.split()))
     assert history[-1][1] < history[0][1] - 0.5
@@ -73,6 +76,7 @@ def test_the_loss_falls(tmp_path, overrides):
         "+model.mixers.gdn.backend=chunked",
     ],
 )
+@pytest.mark.slow
 def test_how_a_step_is_computed_does_not_change_it(tmp_path, trained, override, monkeypatch):
     # This traces the forward and backward passes as the default back end does, in less time.
     monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend="aot_eager"))
@@ -124,6 +128,7 @@ def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoint(tmp_path, mon
     assert not RunFolder(tmp_path).is_trained
 
 
+@pytest.mark.slow
 def test_a_new_process_loads_the_same_model(trained):
     script = (
         "import statebench, sys, torch; model = statebench.load_run(sys.argv[1]).model;"

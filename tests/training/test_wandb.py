@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from statebench.runs import RunFolder
-from tests.runs import quick, start, wait_for
+from statebench.runs.folder import RunFolder
+from tests.helpers import quick, start, wait_for
 
 
 @pytest.fixture
@@ -15,6 +15,7 @@ def environment(tmp_path):
     return clean | home | {"WANDB_ERROR_REPORTING": "false", "WANDB_BASE_URL": "http://127.0.0.1:9"}
 
 
+@pytest.mark.slow
 def test_offline_mirrors_the_metrics_and_keeps_its_identity(tmp_path, environment):
     folder = RunFolder(tmp_path / "run")
     arguments = quick(f"run_dir={folder.path}", "wandb.mode=offline", "train.steps=150")
@@ -31,6 +32,7 @@ def test_offline_mirrors_the_metrics_and_keeps_its_identity(tmp_path, environmen
         assert repr(row["loss"]).encode() in record.read_bytes()
 
 
+@pytest.mark.slow
 def test_online_without_a_key_says_what_to_do(tmp_path, environment):
     arguments = quick(f"run_dir={tmp_path / 'run'}", "wandb.mode=online")
     process = start("train", *arguments, env=environment)

@@ -1,0 +1,128 @@
+"""Measures every Triton kernel of a delta-rule layer against plain PyTorch in float64."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from statebench.models.delta_mixer import NORM_EPSILON, DeltaMixer
+from statebench.models.delta_rule import gated_delta_rule
+from statebench.models.delta_rule.parity import Comparison, relative_error, trial_errors
+from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.models.kernels import causal_conv_silu, rms_norm
+
+#: Batch and time of the comparison: several chunks, and an end inside one.
+SIZE = (2, 130)
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that decides which variants of the kernels a layer runs."""
+
+    heads: int
+    key_width: int
+    value_width: int
+    bf16: bool
+    gradients: bool
+    #: Of the convolution; 0 if the layer has one of its own.
+    taps: int = 0
+    channels: int = 0
+    normalize: bool = True
+
+    @classmethod
+    def of(cls, layer: DeltaMixer, *, bf16: bool, gradients: bool) -> "Case":
+        shape = (layer.heads, layer.key_width, layer.value_width)
+        taps, channels = layer.conv_weight.shape if isinstance(layer, GatedDeltaNet) else (0, 0)
+        return cls(
+            *shape,
+            bf16 and layer.follows_autocast,
+            gradients,
+            taps,
+            channels,
+            layer.normalizes_in_rule,
+        )
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bf16 else torch.float32
+
+    def __str__(self) -> str:
+        use = (
+            f"{'training' if self.gradients else 'evaluation'} in {'bf16' if self.bf16 else 'fp32'}"
+        )
+        return f"{self.heads} heads of {self.key_width} x {self.value_width}, {use}"
+
+
+def case_errors(case: Case, device: torch.device | str) -> dict[str, float]:
+    """The relative error of each result and gradient, by name."""
+    shape = (case.heads, case.key_width, case.value_width)
+    trial = Comparison(
+        *shape,
+        *SIZE,
+        gradients=case.gradients,
+        inference=not case.gradients,
+        normalize=case.normalize,
+    )
+    errors = trial_errors("fla", trial, device, case.dtype)
+    for name, (operation, inputs) in _around_the_rule(case, SIZE, device).items():
+        actual = _results(partial(operation, triton=True), inputs, case.gradients)
+        wide = {key: x.double() for key, x in inputs.items()}
+        expected = _results(operation, wide, case.gradients)
+        errors |= {f"{name} {key}": relative_error(actual[key], expected[key]) for key in expected}
+    return errors
+
+
+def launch_all(case: Case, size: tuple[int, int], device: torch.device | str) -> None:
+    """Run each kernel once on an input of `size`, for compiling or tuning."""
+    for operation, inputs in _around_the_rule(case, size, device).values():
+        _results(partial(operation, triton=True), inputs, case.gradients)
+    tokens = (*size, case.heads)
+    q, k = torch.randn(2, *tokens, case.key_width, dtype=case.dtype, device=device)
+    k = F.normalize(k, dim=-1)
+    v = torch.randn(*tokens, case.value_width, dtype=case.dtype, device=device)
+    g, beta = -torch.rand(tokens, device=device), torch.rand(tokens, device=device)
+
+    def rule(**inputs: Tensor) -> Tensor:
+        return gated_delta_rule(**inputs, use_qk_l2norm_in_kernel=case.normalize, backend="fla")[0]  # type: ignore[arg-type]
+
+    _results(rule, {"q": q.clone(), "k": k.clone(), "v": v, "g": g, "beta": beta}, case.gradients)
+
+
+def _around_the_rule(
+    case: Case, size: tuple[int, int], device: torch.device | str
+) -> dict[str, tuple[Callable[..., Tensor], dict[str, Tensor]]]:
+    generator = torch.Generator().manual_seed(0)
+
+    def normal(*shape: int, dtype: torch.dtype = case.dtype) -> Tensor:
+        return torch.randn(shape, generator=generator, device="cpu").to(device, dtype)
+
+    read = (*size, case.heads, case.value_width)
+    scales = normal(case.value_width, dtype=torch.float32)
+    norm = {"x": normal(*read), "gate": normal(*read), "weight": scales}
+    operations: dict[str, tuple[Callable[..., Tensor], dict[str, Tensor]]] = {
+        "norm": (partial(rms_norm, epsilon=NORM_EPSILON), norm)
+    }
+    if case.taps:
+        convolution = {
+            "x": normal(*size, case.channels),
+            "history": normal(size[0], case.taps - 1, case.channels),
+            "weight": normal(case.taps, case.channels, dtype=torch.float32),
+        }
+        operations["convolution"] = (causal_conv_silu, convolution)
+    return operations
+
+
+def _results(
+    operation: Callable[..., Tensor], inputs: dict[str, Tensor], gradients: bool
+) -> dict[str, Tensor]:
+    leaves = {name: x.detach().requires_grad_(gradients) for name, x in inputs.items()}
+    with torch.set_grad_enabled(gradients):
+        output = operation(**leaves)
+    if not gradients:
+        return {"output": output}
+    upstream = torch.randn(output.shape, generator=torch.Generator().manual_seed(1), device="cpu")
+    found = torch.autograd.grad(output, [*leaves.values()], upstream.bfloat16().to(output))
+    return {"output": output, **{f"d_{name}": x for name, x in zip(leaves, found, strict=True)}}

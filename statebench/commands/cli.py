@@ -1,0 +1,146 @@
+"""The `statebench` command: it picks a sub-command and turns failures into one message."""
+
+import argparse
+import importlib
+import logging
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+from statebench import __version__
+from statebench.runtime.allocator import keep_freed_memory
+from statebench.runtime.errors import Interrupted, UserError
+
+COMMANDS = {
+    "train": "train a model, then evaluate it",
+    "eval": "score trained runs or language models, and draw their curves",
+    "plot": "redraw the figure of a results table",
+    "check": "test that a model's mixers can be scored rightly",
+    "accept": "declare an edit to the code of some runs harmless",
+    "sweep": "train a grid of runs, here or on Slurm",
+    "status": "show how far a sweep's runs are",
+    "collect": "write a sweep's table and figures",
+    "task": "train one run of a sweep, as its launcher would",
+    "sample": "print one program at all four levels",
+    "export": "write problems as JSON Lines",
+    "certify": "compute each level's algebraic class",
+    "inspect": "draw what a recurrent model does, and where it first errs",
+    "construct": "write weights set by formula that solve a level",
+    "two_cycle": "show parity that rounding makes possible, and search for more",
+    "audit": "score solvers that do not track state",
+    "capacity": "measure how many instructions a language model follows at once",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0, 2 for a failure, or 128 plus the signal that stopped it."""
+    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help"):
+        print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)\n")
+        print("\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items()))
+        return 0
+    if command == "--version":
+        print(__version__)
+        return 0
+
+    from statebench.tasks import TaskError
+
+    keep_freed_memory()
+    _log_to_terminal()
+    if "" not in sys.path:
+        sys.path.append("")  # a mixer in the current folder, as under `python -m`
+    try:
+        _run(command, rest)
+    except BrokenPipeError:  # as in `statebench export | head`
+        sys.stdout = None
+        return 128 + signal.SIGPIPE
+    except (UserError, TaskError, OSError) as error:
+        _show_users_frames(error)
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (MemoryError, RuntimeError) as error:
+        import torch
+
+        # For a CPU, PyTorch raises a plain RuntimeError.
+        is_full = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not (is_full or "DefaultCPUAllocator" in str(error)):
+            raise
+        keys = (
+            "train.micro_batch_tokens, eval.segment_tokens (lm.segment_tokens) or the model's size"
+        )
+        print(f"error: out of memory; lower {keys}. {error}", file=sys.stderr)
+        return 2
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        return 128 + stop.signal_number
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _run(command: str, typed: list[str]) -> None:
+    if command not in COMMANDS:
+        raise UserError(f"unknown command {command!r}; valid: {', '.join(COMMANDS)}")
+    try:
+        flags, arguments = _hydra_flags().parse_known_args(typed)
+    except argparse.ArgumentError as error:
+        raise UserError(str(error)) from None
+    arguments += [f"config_dir={folder}" for folder in flags.config_dir]
+    _warn_of_repeats(arguments)
+    if flags.help or flags.cfg:
+        from statebench.commands._describe import help_of, settings_of
+
+        if flags.help:
+            print(f"statebench {command}: {COMMANDS[command]}\n")
+        print((help_of if flags.help else settings_of)(command, arguments))
+        return
+    # The other commands that take comma lists need no flag for them.
+    several = ["-m"] * (flags.multirun and command == "train")
+    importlib.import_module(f"statebench.commands.{command}").main([*arguments, *several])
+
+
+def _hydra_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for names in (("-h", "--help"), ("-m", "--multirun"), ("--resolve",)):
+        parser.add_argument(*names, action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("-cd", "--config-dir", action="append", default=[])
+    return parser
+
+
+def _warn_of_repeats(arguments: list[str]) -> None:
+    typed = [(argument.partition("=")[0], argument) for argument in arguments]
+    latest = {key.lstrip("+"): argument for key, argument in typed}
+    for key, argument in typed:
+        if "=" in argument and latest[key.lstrip("+")] != argument:
+            logging.getLogger(__name__).warning("%s is given twice; only the last counts", key)
+
+
+def _show_users_frames(error: BaseException) -> None:
+    """An error that began in a user's code keeps its traceback."""
+    from statebench.runs._sources import MODELS, is_library
+
+    while error.__cause__:
+        error = error.__cause__
+    ours = (Path(__file__).resolve().parents[1], MODELS)
+    for frame in traceback.extract_tb(error.__traceback__):
+        path = Path(frame.filename).resolve()
+        if path.is_file() and not (is_library(path) or any(map(path.is_relative_to, ours))):
+            traceback.print_exception(error)
+            return
+
+
+class _TerminalHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "WARNING: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)  # keeps a progress bar whole
+
+
+def _log_to_terminal() -> None:
+    logger = logging.getLogger("statebench")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_TerminalHandler()]

@@ -1,0 +1,131 @@
+"""A command's YAML files and its overrides, composed by Hydra into plain data."""
+
+import dataclasses
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose as hydra_compose
+from hydra import initialize_config_module
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from statebench.config._limits import check_limits
+from statebench.config._overrides import (
+    PATH_KEYS,
+    as_typed,
+    key_of,
+    meaning,
+    only,
+    parse,
+    path_value,
+)
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import flatten
+from statebench.tasks.family import family_named
+
+#: The groups whose choices name a run in a results table.
+GROUPS = ("scale", "model", "level", "task", "format")
+#: Each is the name of a file.
+NAME_KEYS = ("model.name", "task.name", "format.name")
+
+
+def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
+    """configs/`name`.yaml with `overrides`, as plain data.
+
+    A model, task or format takes the name of its file, so a copied file cannot pass for its source.
+    """
+    paths = {key_of(override): path_value(override) for override in only(overrides, *PATH_KEYS)}
+    rest = [as_typed(override) for override in overrides if key_of(override) not in paths]
+    if config_dir := paths.pop("config_dir", None):
+        if not Path(config_dir).is_dir():
+            raise UserError(f"config_dir: {config_dir} is not a folder")
+        escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
+        rest.append(f"hydra.searchpath=['file://{escaped}']")
+    for override in rest:
+        if parse(override).is_sweep_override():
+            raise UserError(f"{override} names several values; write a list as [a,b]")
+        key, value = meaning(override)
+        if key in (*GROUPS, "experiment", "lm", "plan") and isinstance(value, list):
+            raise UserError(
+                f"{override}: {key} takes one name. For several, leave out the brackets"
+            )
+        if key in NAME_KEYS:
+            raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
+
+    data, choices = _composed(name, tuple(rest))
+    if config_dir:
+        _refuse_shadowed_files(Path(config_dir), choices)
+    if "experiment" in data:
+        raise UserError(f"experiment={choices['experiment']} must start with `# @package _global_`")
+    check_limits(data)
+    for group in ("model", "task", "format"):
+        if choices.get(group) and isinstance(data.get(group), dict):
+            data[group]["name"] = choices[group]
+    if isinstance(data.get("task"), dict):
+        _fit_to_family(data, rest)
+    for key in paths.keys() - data.keys():
+        raise UserError(f"unknown key {key}; valid keys: {', '.join(data)}")
+    return {**data, **paths}
+
+
+def _composed(name: str, overrides: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
+    """The settings, and the file that was chosen from each group."""
+    with initialize_config_module("statebench.configs", version_base="1.3"), _clear_errors(name):
+        config = hydra_compose(name, list(overrides), return_hydra_config=True)
+        choices = dict(config.hydra.runtime.choices)
+        body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        return OmegaConf.to_container(body, resolve=True, throw_on_missing=True), choices
+
+
+def _fit_to_family(data: dict[str, Any], overrides: Sequence[str]) -> None:
+    """The files' defaults are StateBench's. Another family drops those that it has no use for."""
+    task = data["task"]
+    family = family_named(task.get("target"))
+    if not family.levels:
+        refuse_level_and_format(task["name"], overrides)
+        data.update({"level": task["name"]} if "level" in data else {})
+    has_filler = "filler_shares" in (field.name for field in dataclasses.fields(family))
+    if not has_filler and task.get("filler_shares") == [0]:
+        del task["filler_shares"]
+
+
+def refuse_level_and_format(task: str, overrides: Sequence[str]) -> None:
+    for key in map(key_of, only(overrides, "level", "format")):
+        raise UserError(
+            f"{key} would have no effect: task={task} has no choice of levels or formats"
+        )
+
+
+def _refuse_shadowed_files(config_dir: Path, choices: dict[str, Any]) -> None:
+    """Hydra takes a built-in file before the user's of the same name."""
+    for name in (f"{group}/{choice}.yaml" for group, choice in choices.items()):
+        theirs, ours = config_dir / name, resources.files("statebench.configs") / name
+        if theirs.is_file() and ours.is_file() and theirs.read_bytes() != ours.read_bytes():
+            raise UserError(f"{theirs} has the name of the built-in {name}; give it another")
+
+
+@contextmanager
+def _clear_errors(name: str) -> Iterator[None]:
+    """Hydra's errors, in one line that names the key and what it could have been."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, choice = str(error.missing_cfg_file).partition("/")
+        valid = ", ".join(option for option in error.options or () if not option.startswith("_"))
+        raise UserError(f"unknown {group} {choice!r}; valid: {valid}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"a config file is not valid YAML: {error}") from None
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
+        if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+            known: Any = OmegaConf.to_container(hydra_compose(name))
+            close = difflib.get_close_matches(unknown[1], flatten(known) | known)
+            hint = f"; did you mean {' or '.join(close)}?" if close else ""
+            raise UserError(f"unknown key {unknown[1]}{hint}") from None
+        raise UserError(" ".join(f"{error} {error.__cause__ or ''}".split())) from None

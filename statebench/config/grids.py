@@ -1,0 +1,182 @@
+"""The runs that overrides and an experiment's grid describe, and what a run is tested on."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import OmegaConf
+
+from statebench.config._overrides import (
+    as_typed,
+    check_run_count,
+    expand,
+    key_of,
+    meaning,
+    only,
+    parse,
+    path_value,
+)
+from statebench.config.composing import GROUPS, NAME_KEYS, compose, refuse_level_and_format
+from statebench.config.settings import OPERATIONAL, RunConfig, Target
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import differences, flatten, from_data, to_data
+from statebench.tasks import Family
+
+log = logging.getLogger(__name__)
+
+#: train.yaml includes eval.yaml, but not for these.
+EVAL_ONLY_KEYS = ("run", "data", "out", "overwrite")
+#: The groups that say what a model is tested on.
+TARGET_KEYS = ("level", "task", "format")
+#: A run that sets no other key is its own default. These have a column, or change no weight.
+_NO_DEPARTURE = (
+    *(*GROUPS, "seed", "train.supervision", "config_dir", "run_dir", "device", "threads"),
+    *(f"train.{key}" for key in OPERATIONAL),
+)
+
+
+def run_config(overrides: Sequence[str]) -> RunConfig:
+    """The one run that `overrides` describe. An experiment's grid is not expanded."""
+    config = _run_config(overrides)
+    _refuse_unused_mixers(overrides, [config])
+    return config
+
+
+def _run_config(overrides: Sequence[str]) -> RunConfig:
+    config = _bare_run_config(overrides)
+    keys = [key_of(each) for each in overrides if not only([each], "eval", "plot", "wandb")]
+    default = config
+    if not set(keys) <= set(_NO_DEPARTURE):
+        named = {"scale": config.scale, "model": config.model.name, "task": config.task.name}
+        named |= {"level": config.level, "format": config.format.name} if config.task.levels else {}
+        named |= {"seed": str(config.seed), "train.supervision": config.train.supervision}
+        plain = [f"{key}={choice}" for key, choice in named.items()]
+        default = _bare_run_config([*plain, *only(overrides, "config_dir")])
+    mixers = _typed_like(config.model.mixers, default.model.mixers)
+    config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
+    variant = differences(config.identity(), default.identity())
+    if config.scale != "tiny":
+        variant.insert(0, f"scale={config.scale}")
+    return dataclasses.replace(config, variant=tuple(variant))
+
+
+def _typed_like(value: Any, default: Any) -> Any:
+    """A mixer's options have no schema, so their defaults say that 2 means 2.0."""
+    if isinstance(value, Mapping) and isinstance(default, Mapping):
+        return {name: _typed_like(item, default.get(name)) for name, item in value.items()}
+    if isinstance(value, list) and isinstance(default, list) and default:
+        return [_typed_like(item, default[0]) for item in value]
+    return float(value) if type(value) is int and type(default) is float else value
+
+
+def _refuse_unused_mixers(overrides: Sequence[str], configs: Sequence[RunConfig]) -> None:
+    used = sorted({kind for config in configs for kind in config.model.layout})
+    for key in map(key_of, overrides):
+        if key.startswith("model.mixers.") and (kind := key.split(".")[2]) not in used:
+            raise UserError(
+                f"{key} would have no effect: no layer is {kind}, only {', '.join(used)}"
+            )
+
+
+def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) -> None:
+    """In a user's experiment. A file serves many commands, so this is no refusal."""
+    given = {key_of(override): path_value(override) for override in source}
+    path = Path(given.get("config_dir") or "", "experiment", f"{given.get('experiment')}.yaml")
+    if not (given.get("config_dir") and path.is_file()):
+        return
+    used = {kind for config in configs for kind in config.model.layout}
+    for key in flatten(yaml.safe_load(path.read_bytes()) or {}):
+        is_unused = key.startswith("model.mixers.") and key.split(".")[2] not in used
+        if is_unused or key in NAME_KEYS:
+            log.warning("%s in %s has no effect on these runs", key, path)
+
+
+def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
+    data = compose("train", overrides)
+    for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
+        raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
+    for key in map(key_of, only(overrides, "grid", "variant", "constructed")):
+        raise UserError(f"{key} cannot be set on the command line")
+    for key in ("grid", *EVAL_ONLY_KEYS):
+        del data[key]
+    config = from_data(RunConfig, data)
+    # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
+    spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
+    if spare := spare - {*config.model.pattern, "gdn", "attention", "exact"}:
+        scale = compose("train", [f"scale={config.scale}", *only(overrides, "config_dir")])
+        for kind in sorted(spare - scale["model"]["mixers"].keys()):
+            raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
+    used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
+    return dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
+
+
+def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
+    """Every distinct run that comma lists and an experiment's grid describe.
+
+    An override that the grid also holds picks out those of its runs. Any other value replaces that
+    key throughout the grid.
+    """
+    planned: list[list[str]] = []
+    grids: dict[tuple[str, ...], list[list[str]]] = {}
+    for chosen in expand(overrides):
+        if (source := tuple(only(chosen, "experiment", "config_dir"))) not in grids:
+            rows = compose("train", source)["grid"] if only(source, "experiment") else [[]]
+            grids[source] = [point for row in rows for point in expand(row)]
+        points = grids[source]
+        for override in chosen:
+            key, wanted = key_of(override), meaning(override)
+            held = [[meaning(each) for each in point if key_of(each) == key] for point in points]
+            if any(wanted in values for values in held):
+                pairs = zip(points, held, strict=True)
+                points = [point for point, values in pairs if wanted in values or not values]
+            points = [[other for other in point if key_of(other) != key] for point in points]
+        planned += [[*point, *chosen] for point in dict.fromkeys(map(tuple, points))]
+        check_run_count(len(planned), overrides)
+    configs: list[RunConfig] = []
+    for config in map(_run_config, planned):
+        if config not in configs:
+            configs.append(config)
+    _refuse_unused_mixers([override for each in planned for override in each], configs)
+    for source, points in grids.items():
+        if points == [[]]:  # a grid may have runs that are not chosen now
+            _warn_of_unused_keys(source, configs)
+    return configs
+
+
+def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
+    """What to test a run on: its own level, task and format, except where `overrides` differ."""
+    for key in map(key_of, overrides):
+        if key.startswith("task.filler"):
+            raise UserError(f"{key} is for training; to test with filler, set eval{key[4:]}")
+    own = Target.of(config)
+    chosen = [override for override in overrides if "." not in key_of(override)]
+    keys = {key_of(override) for override in chosen}
+    files = compose("train", chosen) if keys else {}
+    parts, edits = {}, []
+    for key in ("task", "format"):
+        base = files[key] if key in keys else to_data(getattr(own, key))
+        if key not in keys:
+            edits += only(own.edits, key)
+        changes = [override for override in only(overrides, key) if override not in chosen]
+        parts[key] = _edited({key: base}, changes)[key]
+        edits += differences({key: parts[key]}, {key: base})
+    latest = {key_of(edit): edit for edit in edits}
+    task = from_data(Family, parts["task"], "task")
+    if not task.levels:
+        refuse_level_and_format(task.name, overrides)
+    level = files["level"] if "level" in keys else own.level if task.levels else task.name
+    return Target(level, task, task.read_format(parts["format"]), tuple(sorted(latest.values())))
+
+
+def _edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
+    edited = OmegaConf.create(data)
+    for override in overrides:
+        if key_of(override) not in flatten(data):
+            raise UserError(f"unknown key {key_of(override)}; valid: {', '.join(flatten(data))}")
+        if key_of(override) in NAME_KEYS:
+            raise UserError(f"{key_of(override)} cannot be set: it is the name of the file")
+        OmegaConf.update(edited, key_of(override), parse(as_typed(override)).value())
+    return OmegaConf.to_container(edited)

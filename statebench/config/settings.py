@@ -1,0 +1,270 @@
+"""Every setting of a run, checked. configs/train.yaml explains each key and holds its default.
+
+A field that is added later takes a default here, the one that keeps the old behaviour. Stored
+configs then still open, and run folders keep their names.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
+
+from statebench.models.config import ModelConfig
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import (
+    Amount,
+    Checked,
+    Count,
+    Natural,
+    Positive,
+    Proportion,
+    Real,
+    Several,
+    Text,
+    build,
+    digest,
+    require,
+    to_data,
+    typed,
+)
+from statebench.tasks import Family, Notation, Problem, TaskError, build_vocabulary
+
+#: The longest programs that StateBench lets a model train on.
+LENGTH_CAP = 256
+MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
+
+Supervision = Literal["answer", "all", "written", "state"]
+Metric = Literal["exact", "variable", "choice"]
+Seed = Annotated[Natural, Field(lt=2**32)]
+Beta = Annotated[Amount, Field(lt=1)]
+#: What it holds depends on the task, so `Family.read_format` checks it.
+AnyFormat = Annotated[Notation, PlainValidator(lambda format: format)]
+
+
+@dataclass(frozen=True)
+class Stage(Checked):
+    """An easier version of the task."""
+
+    length: Count
+    #: The keys of `task` that differ. A config writes them beside the stage's own.
+    task: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    #: The share of all steps by which it ends, passed or not.
+    until: Proportion = 1.0
+    #: It lasts until then even if it is passed, for practice beyond getting the answers right.
+    hold: bool = False
+
+    _key = "train.stages"
+
+    @classmethod
+    def from_mapping(cls, mapping: dict[str, Any]) -> "Stage":
+        own = {key: mapping.pop(key) for key in ("length", "until", "hold") if key in mapping}
+        task = {key: value for key, value in mapping.items() if value is not None}
+        stage: Stage = build(cls, own | {"task": task}, cls._key)
+        return stage
+
+    def _stored(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in fields.items() if key != "task"} | dict(self.task)
+
+
+@dataclass(frozen=True)
+class TrainConfig(Checked):
+    steps: Count
+    batch: Count
+    batch_unit: Literal["assignments", "tokens"]
+    supervision: Supervision
+    label_smoothing: Proportion
+    z_loss: Amount
+
+    lengths: Several[Count]
+    length_cap: Count
+    schedule: Literal["curriculum", "mixed"]
+    promote_at: Proportion
+    review: Proportion
+
+    optimizer: Literal["adamw", "muon"]
+    lr: Positive
+    betas: tuple[Beta, Beta]
+    weight_decay: Amount
+    warmup: Proportion
+    decay: Proportion
+    clip: Positive | None
+    bf16: bool
+
+    micro_batch_tokens: Count
+    log_every: Count
+    validate_every: Count
+    validation_samples: Natural
+    checkpoint_every: Count
+    evaluate: bool
+    compile: bool
+    fused: bool
+    prefetch: bool
+    recompute: bool
+
+    penalty: Amount = 0.0
+    stages: tuple[Stage, ...] = ()
+    final_share: Proportion = 0.0
+    gate_lr_factor: Positive = 1.0
+    gate_warmup: Proportion = 0.0
+    head_start: Natural = 0
+    autotune: bool = False
+    check_mixers: bool = True
+
+    _key = "train"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_rising = list(self.lengths) == sorted(set(self.lengths))
+        require(is_rising, "train.lengths", "in rising order", self.lengths)
+        if self.lengths[-1] > self.length_cap:
+            raise UserError(
+                f"train.lengths reaches {self.lengths[-1]}, above the cap of {self.length_cap} "
+                f"assignments. To leave the protocol, set train.length_cap={self.lengths[-1]}"
+            )
+
+    @property
+    def early_stages(self) -> tuple[Stage, ...]:
+        """What comes before the whole task."""
+        if self.stages or self.schedule == "mixed":
+            return self.stages
+        return tuple(map(Stage, self.lengths[:-1]))
+
+    def last_step_of(self, stage: Stage) -> int:
+        return round(self.steps * min(stage.until, 1 - self.final_share))
+
+
+#: Keys of `train` that change how a run is computed or watched, and not what it learns.
+OPERATIONAL = (
+    *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute", "autotune"),
+    "check_mixers",
+    *("log_every", "validate_every", "validation_samples", "checkpoint_every", "evaluate"),
+)
+
+
+@dataclass(frozen=True)
+class EvalConfig(Checked):
+    lengths: Several[Count]
+    samples: Count | None
+    assignments: Count
+    seed: Seed
+    split: Literal["test", "validation"]
+    filler_shares: Several[Real]
+    filler_difficulty: Text
+    attention_budget: Amount | None
+    segment_tokens: Count
+    precision: Text | None = None
+
+    _key = "eval"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "lengths", tuple(sorted(set(self.lengths))))
+        if self.precision not in (None, *MANTISSA_BITS, *map(str, range(1, 53))):
+            rule = f"{', '.join(MANTISSA_BITS)} or a number of mantissa bits from 1 to 52"
+            raise UserError(f"eval.precision must be {rule}, not {self.precision!r}")
+
+    @property
+    def mantissa_bits(self) -> int | None:
+        if self.precision is None:
+            return None
+        return MANTISSA_BITS.get(self.precision) or int(self.precision)
+
+    def samples_at(self, length: int) -> int:
+        return self.samples or min(max(self.assignments // length, 32), 256)
+
+
+@dataclass(frozen=True)
+class PlotConfig(Checked):
+    metric: Metric
+    floor: bool
+    slices: bool = True
+
+    _key = "plot"
+
+
+@dataclass(frozen=True)
+class WandbConfig(Checked):
+    mode: Literal["disabled", "offline", "online"]
+    project: Text
+    entity: Text | None
+    group: Text | None
+
+    _key = "wandb"
+
+
+@dataclass(frozen=True)
+class RunConfig(Checked):
+    model: ModelConfig
+    level: Text
+    task: Family
+    format: AnyFormat
+    scale: Text
+    seed: Seed
+    train: TrainConfig
+    eval: EvalConfig
+    plot: PlotConfig
+    wandb: WandbConfig
+    device: Text
+    threads: Count | None
+    run_dir: Text | None
+    #: How this run departs from its model's defaults, as overrides. It is derived, never set.
+    variant: tuple[str, ...] = ()
+    #: The weights were set by formula, and `train` says nothing about them.
+    constructed: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:  # only the task knows the types of a stage's keys
+            stages = tuple(
+                dataclasses.replace(stage, task=typed(type(self.task), stage.task, Stage._key))
+                for stage in self.train.stages
+            )
+        except TaskError as error:
+            raise UserError(str(error)) from None
+        train = dataclasses.replace(self.train, stages=stages) if stages else self.train
+        vars(self).update(train=train, format=self.task.read_format(self.format))
+
+    @property
+    def supervision(self) -> str:
+        return "no" if self.constructed else self.train.supervision
+
+    def problem(self) -> Problem:
+        return Problem(self.task, self.level, self.format, build_vocabulary(self.format, self.task))
+
+    def identity(self, *, defaults: bool = True) -> dict[str, Any]:
+        """The settings that change what the run learns."""
+        names = ("model", "level", "task", "format", "seed", "train")
+        data = {name: to_data(getattr(self, name), defaults=defaults) for name in names}
+        data["train"] = {key: item for key, item in data["train"].items() if key not in OPERATIONAL}
+        return data
+
+    @property
+    def name(self) -> str:
+        return f"{self.model.name}-{self.level}-{self.seed}-{digest(self.identity(defaults=False))}"
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.run_dir or f"runs/{self.name}")
+
+    def inside(self, parent: Path) -> "RunConfig":
+        """The same run, in a folder of its own name under `parent`."""
+        return dataclasses.replace(self, run_dir=str(parent / self.name))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a run is tested on."""
+
+    level: str
+    task: Family
+    format: Notation
+    #: How the task and the format depart from their files, as overrides.
+    edits: tuple[str, ...]
+
+    @classmethod
+    def of(cls, config: RunConfig) -> "Target":
+        edits = tuple(edit for edit in config.variant if edit.startswith(("task.", "format.")))
+        return cls(config.level, config.task, config.format, edits)

@@ -1,0 +1,114 @@
+"""Cells made of the rows of a file, in the published schema."""
+
+import dataclasses
+import hashlib
+import pickle
+import tempfile
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statebench.config.settings import EvalConfig, RunConfig
+from statebench.data.examples import PublishedRow, in_tokens, read_rows
+from statebench.evaluation.cells import Cell, filler_variant, precision_variant, target_variant
+from statebench.runtime.schema import digest
+from statebench.tasks import Example, Vocabulary
+
+
+class RowGroup(NamedTuple):
+    """What the rows of one cell share."""
+
+    level: str
+    formatter: str
+    length: int
+    filler_share: float
+    filler_difficulty: str
+
+    @classmethod
+    def of(cls, row: PublishedRow) -> "RowGroup":
+        return cls(*(getattr(row, name) for name in cls._fields))
+
+
+class _Spool:
+    """Rows may not fit in memory, so they wait in an unnamed file."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+    def add(self, item: object) -> int:
+        offset = self.file.tell()
+        pickle.dump(item, self.file)
+        return offset
+
+    def read(self, offsets: Sequence[int], indices: range) -> Iterator[Any]:
+        for index in indices:
+            self.file.seek(offsets[index])
+            yield pickle.load(self.file)
+
+
+def cells_of_file(
+    path: Path, convert: Callable[[int, PublishedRow], object]
+) -> dict[RowGroup, Cell]:
+    """The whole file is checked here, before any row is scored.
+
+    Its name in `variant` is the same whoever reads it, and however it was saved.
+    """
+    spool, offsets, hashes = _Spool(), defaultdict(list), defaultdict(list)
+    for row, item in read_rows(path, convert):
+        content = repr((row.prefix, row.choices, row.correct_choice))
+        hashes[RowGroup.of(row)].append(hashlib.sha256(content.encode()).hexdigest())
+        offsets[RowGroup.of(row)].append(spool.add(item))
+    name = f"data={digest(sorted(hashes.items()))}"
+    return {
+        group: Cell(
+            level=group.level,
+            task="data",
+            format=group.formatter,
+            length=group.length,
+            filler_share=group.filler_share,
+            variant=(name, *filler_variant(group.filler_share, group.filler_difficulty)),
+            samples=len(places),
+            tokens=0,
+            examples=partial(spool.read, places),
+            source={},
+            origin=str(path.resolve()),
+        )
+        for group, places in sorted(offsets.items())
+    }
+
+
+def token_cells(
+    path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
+) -> list[Cell]:
+    """For a trained run."""
+    read, tokens = in_tokens(config.format, vocabulary, config.task), Counter[RowGroup]()
+    # Earlier releases named a file by its rows as the model reads them.
+    hashers: dict[RowGroup, Any] = defaultdict(hashlib.sha256)
+
+    def convert(index: int, row: PublishedRow) -> Example:
+        example = read(index, row)
+        tokens[RowGroup.of(row)] += len(example.prompt)
+        for part in (example.prompt, example.options, [index, example.correct_option]):
+            hashers[RowGroup.of(row)].update(np.asarray(part, np.int64).tobytes())
+        return example
+
+    cells = cells_of_file(path, convert)
+    former = f"data={digest(sorted(hasher.hexdigest() for hasher in hashers.values()))}"
+    trained, precision = target_variant(config, None), precision_variant(settings)
+    return [
+        dataclasses.replace(
+            cell,
+            variant=(*trained, cell.variant[0], *precision, *cell.variant[1:]),
+            former_variant=(*trained, former, *precision, *cell.variant[1:]),
+            tokens=tokens[group] // cell.samples,
+            source={"formatter": cell.format},
+            settings=settings,
+        )
+        for group, cell in cells.items()
+    ]

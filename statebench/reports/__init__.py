@@ -1,0 +1,5 @@
+"""Tables for the terminal, and figures."""
+
+MAIN_FIGURE = "accuracy_vs_length.png"
+FORMAT_FIGURE = "level_by_format.png"
+HORIZON_FIGURE = "horizon_by_variables.png"

@@ -1,0 +1,63 @@
+"""Which panel and which curve of a figure a score belongs to."""
+
+import re
+
+from statebench.config.settings import LENGTH_CAP
+from statebench.evaluation.store import PRETRAINED, Result
+from statebench.evaluation.table import Row
+from statebench.reports.charts import Series
+from statebench.tasks.family import family_named
+
+#: The published levels come first in a figure, in their own order.
+LEVELS = family_named().levels
+
+
+def settings_in(variant: str) -> list[str]:
+    """A variant's overrides. A value with spaces stands in double quotes."""
+    return re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
+
+
+def _describes_test(setting: str) -> bool:
+    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split="))
+
+
+def panel_of(row: Row | Result) -> str:
+    edits = filter(_describes_test, settings_in(row.variant))
+    choices = [f"task={row.task}", f"format={row.format}"] * (row.level != row.task)
+    return ", ".join([row.level, *choices, *edits])
+
+
+def level_order(level: str) -> tuple[int, str]:
+    return (LEVELS.index(level) if level in LEVELS else len(LEVELS)), level
+
+
+def panel_order(row: Row | Result) -> tuple[tuple[int, str], str]:
+    return level_order(row.level), panel_of(row)
+
+
+def series_of(row: Row | Result) -> Series:
+    details = ["pretraining" if row.supervision == PRETRAINED else f"{row.supervision} supervision"]
+    if row.train_level not in (row.level, PRETRAINED):
+        details.append(f"trained on {row.train_level}")
+    details += [setting for setting in settings_in(row.variant) if not _describes_test(setting)]
+    return Series(row.model, tuple(details))
+
+
+def tests_what_was_trained(row: Row) -> bool:
+    changed = re.search(r"(^| )(train_task=|train_format=|filler=|eval\.precision=)", row.variant)
+    return row.train_level == row.level and not changed
+
+
+def tests_the_published_task(row: Row) -> bool:
+    """Unedited, on the test stream, in `code` and without filler, as the published figures are."""
+    settings = settings_in(row.variant)
+    edited = any(
+        _describes_test(each) or each.startswith(("filler=", "format.")) for each in settings
+    )
+    return (row.task, row.format) == ("paper", "code") and not edited
+
+
+def cap_of(row: Row) -> int:
+    """The longest length that the run trained on."""
+    longest = re.search(r"train\.lengths=\[(?:\d+,)*(\d+)\]", row.variant)
+    return int(longest[1]) if longest else LENGTH_CAP

@@ -1,0 +1,208 @@
+"""Which figures results make: accuracy against length, and against what else programs vary in."""
+
+import dataclasses
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.figure import Figure
+
+from statebench.config.settings import LENGTH_CAP, PlotConfig
+from statebench.evaluation.metrics import Prediction, Score, summarise
+from statebench.evaluation.store import Generator, Result
+from statebench.evaluation.table import Row, rows_of
+from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE
+from statebench.reports._curves import (
+    LEVELS,
+    cap_of,
+    panel_of,
+    panel_order,
+    series_of,
+    tests_what_was_trained,
+)
+from statebench.reports._horizon_figure import horizon_figure
+from statebench.reports.charts import Chart, Guides, Point, draw_chart, plain_text, save_figure
+from statebench.reports.floors import floor_at, solver_results
+from statebench.reports.format_grid import format_grid
+from statebench.tasks.family import Family, family_named
+
+#: Below this `exact` at the training cap, a curve says nothing about length.
+LEARNED = 0.9
+Y_LABELS = {
+    "exact": "exact: the whole answer right",
+    "variable": "variable: share of the answer's values right",
+    "choice": "choice: the right option",
+}
+
+#: What made the programs of each (task, variant), where that is known.
+Generators = Mapping[tuple[str, str], Generator | None]
+#: A program's scores, each at a place on the x axis.
+Slicer = Callable[[Result, Prediction, str], Iterator[tuple[float, float]]]
+
+
+def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
+    generators = {(result.task, result.variant): result.generator for result in results}
+    rows = rows_of(results)
+    charts = {"length": length_chart(rows, generators, plot)}
+    charts |= slice_charts(results, plot) if plot.slices else {}
+    for name in {*charts, "depth", "sensitivity", "variables", "filler"}:
+        drawn = draw_chart(charts[name]) if name in charts and charts[name].points else None
+        _replace_figure(drawn, folder / f"accuracy_vs_{name}")
+    _replace_figure(format_grid(rows, plot.metric), folder / FORMAT_FIGURE)
+    _replace_figure(horizon_figure(rows), folder / HORIZON_FIGURE)
+
+
+def _replace_figure(figure: Figure | None, stem: Path) -> None:
+    if figure:
+        save_figure(figure, stem)
+    else:  # a figure of other results must not stay beside this table
+        stem.with_suffix(".png").unlink(missing_ok=True)
+        stem.with_suffix(".pdf").unlink(missing_ok=True)
+
+
+def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
+    pooled = [row for row in rows if row.variables == "all" and row.status == "ok"]
+    points = []
+    guides: dict[str, Guides] = defaultdict(Guides)
+    for row in sorted(pooled, key=panel_order):
+        if row.metric != plot.metric or row.value is None:
+            continue
+        score = Score(row.value, row.n, row.ci_low or 0.0, row.ci_high or 0.0)
+        points.append(Point(panel_of(row), series_of(row), row.seed, row.length, score))
+        generator, ours = generators.get((row.task, row.variant)), guides[panel_of(row)]
+        ours.chance = _chance(plot.metric, generator, row.level)
+        if "constructed=true" not in row.variant and not row.is_pretrained:
+            ours.caps.add(cap_of(row))
+        if plot.floor and generator and row.length not in ours.floor:
+            ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
+
+    # Each run is judged at the longest length that it was both trained and tested on.
+    judged = {}
+    for row in sorted(pooled, key=lambda row: row.length):
+        if row.metric == "exact" and row.length <= cap_of(row) and tests_what_was_trained(row):
+            judged[panel_of(row), series_of(row), row.run, row.seed] = row.value or 0.0
+    at_cap = defaultdict(list)
+    for (panel, series, *_), exact in judged.items():
+        at_cap[panel, series].append(exact)
+    for (panel, series), seeds in at_cap.items():
+        if max(seeds) < LEARNED:
+            guides[panel].unlearned.add(series)
+
+    notes = []
+    if any(each.unlearned for each in guides.values()):
+        notes.append(f"Never learned: exact < {LEARNED} at the cap, on every seed.")
+    if any(row.status != "ok" for row in rows):
+        notes.append("Lengths that were not run are listed in results.csv.")
+    if plot.metric != "choice" and any(r.metric in ("cut_off", "failed") and r.value for r in rows):
+        notes.append("Failed and cut-off replies are left out; results.csv has their shares.")
+    unit = _unit((generators.get((row.task, row.variant)), row.level) for row in pooled)
+    return Chart(unit, Y_LABELS[plot.metric], True, points, guides, " ".join(notes))
+
+
+def slice_charts(results: Sequence[Result], plot: PlotConfig) -> dict[str, Chart]:
+    """Depth and sensitivity over all lengths; the others at the one nearest the cap."""
+    results = sorted((result for result in results if result.predictions), key=panel_order)
+    if not results:
+        return {}
+    length = min({r.length for r in results}, key=lambda n: abs(math.log(n / LENGTH_CAP)))
+    near_cap = [result for result in results if result.length == length]
+    by_variable = dataclasses.replace(plot, metric="variable")
+    pooled, single = "All lengths, pooled.", f"At a length of {length:,}."
+    charts = {
+        "depth": _sliced(results, _by_depth, by_variable, "depth + 1, rounded down", True, pooled),
+        "sensitivity": _sliced(results, _by_sensitivity, plot, "sensitivity", True, pooled),
+    }
+    if len({each.variables for result in near_cap for each in result.predictions}) > 1:
+        charts["variables"] = _sliced(near_cap, _by_variables, plot, "variables", False, single)
+    if len({result.filler_share for result in near_cap}) > 1:
+        lined_up = _join_filler_shares(near_cap)
+        charts["filler"] = _sliced(lined_up, _by_filler, plot, "share of filler", False, single)
+    for name in {
+        name for r in near_cap for each in r.predictions for name in each.attributes or ()
+    }:
+        stem = re.sub(r"\W", "_", name) + "_" * (name in ("length", *charts))
+        charts[stem] = _sliced(near_cap, partial(_by, name), plot, plain_text(name), False, single)
+    return charts
+
+
+def _sliced(
+    results: Sequence[Result], slicer: Slicer, plot: PlotConfig, axis: str, log: bool, note: str
+) -> Chart:
+    guides: dict[str, Guides] = defaultdict(Guides)
+    for result in results:
+        guides[panel_of(result)].chance = _chance(plot.metric, result.generator, result.level)
+    if plot.floor:
+        for point in _points(solver_results(results, plot.metric), slicer, plot.metric):
+            floor = guides[point.panel].floor
+            floor[point.x] = max(floor.get(point.x, 0.0), point.score.value)
+    points = _points(results, slicer, plot.metric)
+    if any(not each.has(plot.metric) for result in results for each in result.predictions):
+        note += " Programs with no score, as after a failed or cut-off reply, are left out."
+    return Chart(axis, Y_LABELS[plot.metric], log, points, guides, note)
+
+
+def _points(results: Sequence[Result], slicer: Slicer, metric: str) -> list[Point]:
+    scores = defaultdict(list)
+    for result in results:
+        curve = (result.run, panel_of(result), series_of(result), result.seed)
+        for prediction in (each for each in result.predictions if each.has(metric)):
+            for x, score in slicer(result, prediction, metric):
+                scores[(*curve, x)].append(score)
+    return [Point(*key[1:], summarise(each)) for key, each in scores.items()]
+
+
+def _by_depth(_: Result, prediction: Prediction, __: str) -> Iterator[tuple[float, float]]:
+    """A program counts once at each depth, with its share of right variables there."""
+    right = defaultdict(list)
+    for depth, is_right in zip(prediction.depth, prediction.right, strict=False):
+        right[1 << (depth + 1).bit_length() - 1].append(is_right)
+    return ((depth, fmean(each)) for depth, each in right.items())
+
+
+def _by_sensitivity(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    if each.sensitivity is not None:
+        yield 2.0 ** round(math.log2(each.sensitivity)), each.score(metric)
+
+
+def _by_variables(_: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    yield each.variables, each.score(metric)
+
+
+def _by(name: str, _: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    if each.attributes and name in each.attributes:
+        yield each.attributes[name], each.score(metric)
+
+
+def _by_filler(result: Result, each: Prediction, metric: str) -> Iterator[tuple[float, float]]:
+    yield result.filler_share, each.score(metric)
+
+
+def _join_filler_shares(results: Sequence[Result]) -> list[Result]:
+    """One variant for each difficulty, over all shares. No filler belongs to every difficulty."""
+    pattern = re.compile(r" ?filler=[\d.]+:(\w+)")
+    difficulties = {match[1] for r in results if (match := pattern.search(r.variant))}
+    return [
+        dataclasses.replace(result, variant=f"{pattern.sub('', result.variant)} filler={kind}")
+        for result in results
+        for kind in pattern.findall(result.variant) or sorted(difficulties)
+    ]
+
+
+def _chance(metric: str, generator: Generator | None, level: str) -> float | None:
+    """Of a blind guess. Shortcuts do better, and `plot.floor` draws the best of them."""
+    if generator:
+        return generator.task.chance(metric)
+    return {"exact": 0.0, "choice": 0.2}.get(metric) if level in LEVELS else None
+
+
+def _unit(tests: Iterable[tuple[Generator | None, str]]) -> str:
+    """A table alone does not say what a length counts, unless its level is a published one."""
+    units = {
+        (known.task if known else family_named() if level in LEVELS else Family).unit
+        for known, level in tests
+    }
+    return units.pop() if len(units) == 1 else Family.unit

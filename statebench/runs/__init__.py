@@ -1,0 +1,1 @@
+"""A run: its folder, its weights, and what it belongs to."""

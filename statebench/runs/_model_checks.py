@@ -1,0 +1,48 @@
+"""What is checked about a model before it is trained."""
+
+from contextlib import suppress
+
+import torch
+
+from statebench.config._limits import MOST_PARAMETERS
+from statebench.models.backbone import Backbone, build_mixer
+from statebench.models.config import ModelConfig
+from statebench.models.contract import BrokenContract, check_mixer
+from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.mixer import Mixer
+from statebench.runs.weights import private_randomness
+from statebench.runtime.errors import UserError
+
+
+def check_size(config: ModelConfig, vocabulary_size: int) -> None:
+    """This allocates nothing. A mixer that reads its weights as it is built cannot be counted."""
+    count = 0
+    with suppress(Exception), private_randomness(0), torch.device("meta"):
+        count = Backbone(config, vocabulary_size).parameter_count()
+    if count > MOST_PARAMETERS:
+        raise UserError(
+            f"the model has {count:,} parameters, and the limit is {MOST_PARAMETERS:,}; lower "
+            "model.width, model.layers, model.feed_forward or the sizes in model.mixers"
+        )
+
+
+def sample_mixers(config: ModelConfig) -> dict[str, Mixer]:
+    """A new mixer of each kind that the model has."""
+    try:
+        with private_randomness(0):
+            return {kind: build_mixer(config, kind) for kind in dict.fromkeys(config.layout)}
+    except ValueError as error:
+        raise UserError(str(error)) from error
+
+
+def check_contracts(config: ModelConfig, device: torch.device) -> None:
+    for kind, mixer in sample_mixers(config).items():
+        if isinstance(mixer, DeltaMixer) and device.type == "cuda":
+            mixer.backend = "chunked"  # Triton's kernels have a check of their own
+        try:
+            check_mixer(mixer, config.width, device)
+        except BrokenContract as error:
+            raise UserError(
+                f"model.mixers.{kind} ({config.mixers[kind]['target']}) would be scored wrongly: "
+                f"{error}. train.check_mixers=false trains it anyway"
+            ) from None

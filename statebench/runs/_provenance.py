@@ -1,0 +1,147 @@
+"""provenance.json: the code and the settings that a run's weights and scores belong to."""
+
+import dataclasses
+import glob
+import json
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.config.settings import RunConfig
+from statebench.runs._sources import BUILT_IN, code_of
+from statebench.runs.folder import RunFolder, RunRecord
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import check_format_version, write_atomically
+from statebench.runtime.schema import digest, from_data, to_data
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    #: A hash of what config.yaml says about the training.
+    settings: str
+    #: `code_of` its model and its task.
+    code: Mapping[str, str]
+    #: What it had before edits were accepted as harmless, the training's own first.
+    earlier_code: tuple[Mapping[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, record: RunRecord) -> "Provenance":
+        config = record.config
+        trained = [config.identity(defaults=False), config.variant, record.vocabulary.tokens]
+        return cls(digest(trained), code_of(config.model, config.task))
+
+    def fits(self, code: Mapping[str, str]) -> bool:
+        return code in (self.code, *self.earlier_code)
+
+
+def read_provenance(folder: RunFolder) -> Provenance | None:
+    """None for a run from a release that kept none."""
+    path = folder.provenance_file
+    if not path.exists():
+        return None
+    try:
+        data = json.loads(path.read_bytes())
+        version = data.pop("format_version")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise UserError(f"{path} is damaged; delete it to take the run's code on trust") from None
+    check_format_version(version, FORMAT_VERSION, path)
+    return from_data(Provenance, data, str(path))
+
+
+def write_provenance(folder: RunFolder, provenance: Provenance) -> None:
+    data = {"format_version": FORMAT_VERSION, **to_data(provenance)}
+    write_atomically(folder.provenance_file, json.dumps(data, indent=1) + "\n")
+
+
+def check_unchanged(folder: RunFolder) -> None:
+    """Refuse a run whose code or config.yaml is no longer what it was trained with."""
+    now, stored = Provenance.of(folder.read()), read_provenance(folder)
+    if stored is None:
+        _check_against_scores(folder)
+        stored = Provenance(now.settings, _taken_on_trust(now.code))
+        if stored.code:
+            log.warning("%s has no record of its code, so yours is taken as it is", folder.path)
+            with suppress(UserError):  # a read-only folder
+                write_provenance(folder, stored)
+    if stored.settings != now.settings:
+        raise _refusal(folder, "its config.yaml has been edited since")
+    if not stored.fits(now.code):
+        changed = sorted({name for name, _ in stored.code.items() ^ now.code.items()})
+        raise _refusal(folder, f"the source of {', '.join(changed)} has changed since")
+
+
+def _taken_on_trust(code: Mapping[str, str]) -> dict[str, str]:
+    """A run with no record had the built-in files as they shipped."""
+    return {name: found for name, found in code.items() if not name.startswith(BUILT_IN)}
+
+
+def claim_run(folder: RunFolder, config: RunConfig, facts: Mapping[str, object]) -> str:
+    """`RunFolder.claim`, with the provenance first, so that no new run is ever without it."""
+    vocabulary = config.problem().vocabulary
+    if not folder.config_file.exists():
+        write_provenance(folder, Provenance.of(RunRecord(config, vocabulary, wandb_id="")))
+    return folder.claim(config, vocabulary, facts)
+
+
+def _check_against_scores(folder: RunFolder) -> None:
+    """Each stored score names the settings that its run had then."""
+    recipe = settings_recipe(folder.read().config)
+    for path in folder.evaluation.glob("cells/*.json"):
+        with suppress(ValueError, KeyError, TypeError):  # the store reports damage
+            if json.loads(path.read_bytes())["result"]["recipe"].partition("-")[0] != recipe:
+                raise _refusal(folder, "its config.yaml has been edited since")
+            return
+
+
+def _refusal(folder: RunFolder, cause: str) -> UserError:
+    return UserError(
+        f"{folder.path} no longer fits its training: {cause}. Train into another folder or, if "
+        f"the edit changes no result, run: statebench accept run={folder.path}"
+    )
+
+
+def accept(folder: RunFolder) -> bool:
+    """Take the present code and config.yaml for the run's own. False if they were already."""
+    now, stored = Provenance.of(folder.read()), read_provenance(folder)
+    history = (*stored.earlier_code, stored.code) if stored else ()
+    now = dataclasses.replace(now, earlier_code=tuple(c for c in history if c != now.code))
+    write_provenance(folder, now)
+    return now != stored
+
+
+def settings_recipe(config: RunConfig) -> str:
+    return digest(config.identity(defaults=False) | {"seed": None})
+
+
+def recipe_of(folder: RunFolder, config: RunConfig) -> str:
+    """Runs are seeds of one another only if this is equal."""
+    stored = read_provenance(folder)
+    code = stored.code if stored else {}
+    return f"{settings_recipe(config)}-{digest(code)}" if code else settings_recipe(config)
+
+
+def placed(config: RunConfig, parent: Path) -> RunConfig:
+    """In the folder under `parent` that holds this run with this code, or else in a new one."""
+    code, stem = (
+        code_of(config.model, config.task),
+        glob.escape(f"{config.model.name}-{config.level}-{config.seed}-"),
+    )
+    for path in (parent / config.name, *sorted(parent.glob(f"{stem}*"))):
+        with suppress(UserError):
+            folder = RunFolder(path)
+            if folder.read().config.identity() == config.identity():
+                stored = read_provenance(folder)
+                if stored.fits(code) if stored else code == _taken_on_trust(code):
+                    return dataclasses.replace(config, run_dir=str(path))
+    with suppress(UserError):
+        usual = RunFolder(parent / config.name)
+        if usual.read().config.identity() == config.identity():
+            log.info("%s was trained with other code, so this is a new run", usual.path)
+            return dataclasses.replace(config, run_dir=f"{usual.path}-{digest(code)}")
+    return config.inside(parent)

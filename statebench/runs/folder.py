@@ -1,0 +1,134 @@
+"""A run's folder: what it holds, how it is claimed, and how it is read back."""
+
+import dataclasses
+import json
+import subprocess
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from statebench import __version__
+from statebench.config.settings import RunConfig
+from statebench.runtime.errors import UserError
+from statebench.runtime.files import PARTIAL_SUFFIX, check_format_version, write_atomically
+from statebench.runtime.schema import differences, from_data, to_data
+from statebench.tasks import Vocabulary
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What config.yaml holds."""
+
+    config: RunConfig
+    vocabulary: Vocabulary
+    wandb_id: str
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def provenance_file(self) -> Path:
+        return self.path / "provenance.json"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def weights_file(self) -> Path:
+        return self.path / "model.safetensors"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def evaluation(self) -> Path:
+        return self.path / "eval"
+
+    @property
+    def is_trained(self) -> bool:
+        return self.weights_file.is_file()
+
+    def read(self) -> RunRecord:
+        if not self.config_file.is_file():
+            cause = "it has no config.yaml" if self.path.exists() else "it does not exist"
+            raise UserError(f"{self.path} is not a run folder: {cause}")
+        try:
+            data = yaml.safe_load(self.config_file.read_bytes())
+            version = data["format_version"]
+        except (yaml.YAMLError, KeyError, TypeError):
+            raise UserError(f"{self.config_file} is damaged: it is not a run's config") from None
+        check_format_version(version, FORMAT_VERSION, self.config_file)
+        try:
+            keys = [field.name for field in dataclasses.fields(RunConfig)]
+            config = from_data(RunConfig, {key: data[key] for key in keys if key in data})
+            return RunRecord(config, Vocabulary(tuple(data["vocabulary"])), data["wandb_id"])
+        except (UserError, KeyError, TypeError, ValueError) as error:
+            raise UserError(f"{self.config_file} is damaged: {error}") from None
+
+    def check_holds_only(self, config: RunConfig) -> None:
+        """Refuse a folder that holds a run with other settings, or anything that is no run."""
+        if self.config_file.exists():
+            if changed := differences(self.read().config.identity(), config.identity()):
+                raise UserError(
+                    f"{self.path} holds a run with other settings ({', '.join(changed[:6])}); "
+                    "choose another run_dir"
+                )
+        elif self.path.is_dir() and set(self.path.glob("[!.]*")) - {self.provenance_file}:
+            raise UserError(f"{self.path} is neither empty nor a run; choose another run_dir")
+
+    def claim(self, config: RunConfig, vocabulary: Vocabulary, facts: Mapping[str, Any]) -> str:
+        """Start this run in the locked folder, or find it there. Returns its wandb id."""
+        self.check_holds_only(config)
+        for pattern in (f".*{PARTIAL_SUFFIX}", ".tmp??????"):  # the second is safetensors'
+            for leftover in self.path.rglob(pattern):
+                leftover.unlink()
+        if not self.config_file.exists():
+            data = {
+                "format_version": FORMAT_VERSION,
+                "package_version": __version__,
+                "git_commit": git_commit(),
+                **to_data(config),
+                **facts,
+                "wandb_id": uuid.uuid4().hex[:12],
+                "vocabulary": list(vocabulary.tokens),
+            }
+            text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=100)
+            write_atomically(self.config_file, text)
+        return self.read().wandb_id
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """The logged steps. A line that a crash cut short is left out."""
+        lines = self.metrics_file.read_bytes().splitlines() if self.metrics_file.exists() else []
+        rows = []
+        for line in lines:
+            try:
+                rows.append(json.loads(line))
+            except ValueError:
+                continue
+        return rows
+
+
+def git_commit() -> str | None:
+    """The commit of the checkout that this code runs from; None in an installed wheel."""
+    checkout = Path(__file__).resolve().parents[2]
+    if not (checkout / ".git").exists():
+        return None
+    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=40"]
+    try:
+        return subprocess.check_output([*command, "--exclude=*"], text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

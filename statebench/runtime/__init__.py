@@ -1,0 +1,1 @@
+"""Devices and processes, signals, atomic files, errors, and plain data."""

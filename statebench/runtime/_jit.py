@@ -1,0 +1,25 @@
+"""Numba's disk cache, safe against edits. It imports nothing else of ours."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+
+def cached_jit(function: Callable[..., Any], helpers: Path, **options: Any) -> Any:
+    """`function`, compiled on first use. It may call into the Python files in `helpers`."""
+    import numba
+
+    # Numba watches only a function's own file, and files its cache under the function's name.
+    function.__qualname__ += f"_{_version_of(helpers)}"
+    try:
+        return numba.njit(cache=True, nogil=True, **options)(function)
+    except RuntimeError:  # neither the package nor the user's cache folder can be written
+        return numba.njit(nogil=True, **options)(function)
+
+
+@cache
+def _version_of(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:8]

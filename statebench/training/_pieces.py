@@ -1,0 +1,53 @@
+"""Cutting a step's programs into pieces that fit in memory and hold little padding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statebench.tasks import Batch
+
+#: A piece ends early once this share of it would be padding, unless that is too little to matter.
+MOST_PADDING = 0.05
+#: As a share of a full piece. A piece more costs more time than so much padding.
+NEGLIGIBLE_PADDING = 1 / 16
+
+Rows = NDArray[np.intp]
+
+
+def cut(lengths: NDArray[np.int64], capacity: int, rank: int, processes: int) -> list[Rows]:
+    """The rows of each of one process's pieces, given the tokens in every row of the step.
+
+    Rows are sorted by length, and each process takes a stretch with an equal share of the tokens.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    middles = np.cumsum(lengths[order]) - lengths[order] / 2
+    ours = order[(middles * processes // lengths.sum()) == rank]
+    pieces = []
+    while len(ours):
+        padded = lengths[ours[0]] * np.arange(1, len(ours) + 1)
+        padding = padded - np.cumsum(lengths[ours])
+        is_tight = padding <= np.maximum(MOST_PADDING * padded, NEGLIGIBLE_PADDING * capacity)
+        rows = max(1, int(((padded <= capacity) & is_tight).cumprod().sum()))
+        pieces.append(ours[:rows])
+        ours = ours[rows:]
+    return pieces
+
+
+def gather(batches: Sequence[Batch], rows: Rows) -> Batch:
+    """One batch of `rows`, which count through all of `batches`."""
+    starts = np.cumsum([0, *(len(batch.lengths) for batch in batches)])
+    parts = [
+        Batch(*(field[within] for field in batch))
+        for batch, start, end in zip(batches, starts, starts[1:], strict=False)
+        if len(within := rows[(start <= rows) & (rows < end)] - start)
+    ]
+    tokens = max(part.lengths.max() for part in parts)
+    statements = max(part.written.shape[1] for part in parts)
+    joined, start = Batch.blank(len(rows), tokens, statements, parts[0].states.shape[2]), 0
+    for part in parts:
+        for ours, theirs in zip(joined, part, strict=True):
+            shared = tuple(map(slice, np.minimum(ours.shape, theirs.shape)))
+            ours[start:][shared] = theirs[shared]
+        start += len(part.lengths)
+    return joined

@@ -1,0 +1,63 @@
+"""Hydra's own habits."""
+
+import pytest
+import yaml
+
+from statebench.commands.cli import main
+from statebench.config import composing
+from statebench.config.grids import run_configs
+
+
+@pytest.fixture
+def mine(tmp_path):
+    (tmp_path / "model").mkdir()
+    text = "pattern: [own]\nmixers: {own: {target: nowhere.Own, depth: 3}}"
+    (tmp_path / "model/mine.yaml").write_text(text)
+    return str(tmp_path)
+
+
+def printed(capsys, *arguments):
+    assert main(arguments) == 0
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("flags", ["--config-dir {}", "--config-dir={}", "-cd {}", "config_dir={}"])
+def test_cfg_job_prints_each_run_and_trains_nothing(mine, flags, capsys, tmp_path):
+    typed = [*flags.format(mine).split(), "-m", "model=mine", "seed=4,5", f"run_dir={tmp_path}/a"]
+    runs = list(yaml.safe_load_all(printed(capsys, "train", "--cfg", "job", *typed)))
+    assert [(run["seed"], run["model"]["mixers"]["own"]["depth"]) for run in runs] == [
+        (4, 3),
+        (5, 3),
+    ]
+    assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "value"),
+    [
+        ("eval -m level=soluble", "level", "soluble"),
+        ("eval lm=hf dry_run=true", "dry_run", True),
+        ("sweep concurrency=3 seed=0,1", "concurrency", 3),
+        ("export --resolve samples=7", "samples", 7),
+    ],
+)
+def test_cfg_job_works_for_other_commands(command, key, value, capsys):
+    assert next(yaml.safe_load_all(printed(capsys, *command.split(), "-c", "job")))[key] == value
+
+
+def test_help_lists_every_model_and_the_chosen_ones_keys(mine, capsys):
+    text = printed(capsys, "train", "--help", "model=mine", "--config-dir", mine)
+    for part in (
+        "deltaproduct, gdn_exact",
+        "lstm, mine",
+        "model.mixers.own.depth=3",
+        "config_dir=",
+    ):
+        assert part in text
+
+
+def test_a_run_with_its_default_recipe_is_composed_once(monkeypatch):
+    calls, honest = [], composing._composed
+    monkeypatch.setattr(composing, "_composed", lambda *a: calls.append(a) or honest(*a))
+    run_configs(["model=gdn_pos", "level=soluble", "seed=1", "eval.samples=4"])
+    assert len(calls) == 1

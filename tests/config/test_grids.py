@@ -1,0 +1,94 @@
+import subprocess
+import sys
+from dataclasses import replace
+from importlib import resources
+
+import pytest
+import torch
+
+from statebench.commands.cli import COMMANDS, main
+from statebench.config.grids import run_config, run_configs
+from statebench.runs.weights import build_model
+from statebench.tasks.swaps import LEVELS
+from statebench.training.run import check_run
+from tests.helpers import quick
+
+EXPERIMENTS = resources.files("statebench.configs.experiment").iterdir()
+
+
+def test_the_folder_depends_on_what_is_learned_and_nothing_else():
+    default = run_config([])
+    assert str(default.folder).startswith("runs/gdn_neg-general-0-")
+    for same in ("train.log_every=1", "eval.samples=3", "device=cpu", "wandb.mode=offline"):
+        assert run_config([same]).folder == default.folder
+    changes = ["train.lr=0.5", "task.values=9", "model.mixers.gdn.heads=1", "format=rooms"]
+    assert len({run_config([change]).folder for change in changes} - {default.folder}) == 4
+
+
+def test_the_variant_spells_out_what_has_no_column():
+    assert run_config(["model=gdn_pos", "seed=3", "train.supervision=all"]).variant == ()
+    config = run_config(["scale=small", "train.lr=0.5", "task.variables=[3,4]"])
+    assert config.variant == ("scale=small", "task.variables=[3,4]", "train.lr=0.5")
+
+
+def test_the_sample_count_falls_with_length_to_32():
+    settings = run_config([]).eval
+    assert [settings.samples_at(n) for n in (8, 1024, 4096, 64000)] == [256, 256, 64, 32]
+
+
+@pytest.mark.slow
+def test_the_published_study():
+    configs = run_configs(["experiment=paper"])
+    assert len({(config.model.name, config.level) for config in configs}) == len(configs) == 24
+    recipes = {(c.scale, c.task.name, c.train.supervision, c.train.batch) for c in configs}
+    assert recipes == {("paper", "paper", "all", 524_288)}
+
+
+@pytest.mark.parametrize("name", sorted(file.name.removesuffix(".yaml") for file in EXPERIMENTS))
+@pytest.mark.slow
+def test_every_experiment_can_start(name, tmp_path):
+    configs = run_configs([f"experiment={name}", "seed=5", "level=general"])
+    assert {(config.seed, config.level) for config in configs} == {(5, "general")}
+    for config in configs:
+        check_run(config.inside(tmp_path))
+
+
+def test_multirun_keeps_runs_apart_in_any_folder(tmp_path):
+    folder = tmp_path / "odd [name], é=${x}"
+    assert main(["train", "-m", *quick(f"run_dir={folder}", "seed=range(0,2)")]) == 0
+    assert len({path.read_bytes() for path in folder.glob("*/model.safetensors")}) == 2
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_how_to_call(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert command in capsys.readouterr().out.split("\n", 1)[1]
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("statebench.tasks", ["torch", "hydra"]),
+        ("statebench.commands.status", ["torch"]),
+        ("statebench.training.run", ["hydra", "wandb", "fla", "matplotlib", "transformers"]),
+        ("statebench.commands.train", ["statebench.lm", "statebench.capacity", "openai"]),
+    ],
+)
+@pytest.mark.slow
+def test_heavy_libraries_are_imported_only_when_used(module, unwanted):
+    script = f"import sys, {module}; print(sorted(set(sys.modules) & set({unwanted})))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.slow
+def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
+    configs = run_configs(["experiment=published"])
+    assert len(configs) == 26
+    conditions = {(c.task.name, c.train.supervision, c.train.lengths[-1]) for c in configs}
+    assert conditions == {("paper", "all", 256)}
+    for level in LEVELS:
+        rivals = [config for config in configs if config.level == level]
+        assert len({replace(config.train, head_start=0) for config in rivals}) == 1
+        with torch.device("meta"):
+            sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
+        assert max(sizes) <= 1.15 * min(sizes)

@@ -1,0 +1,77 @@
+import dataclasses
+
+import pytest
+
+from statebench.commands.cli import main
+from statebench.evaluation.table import Row, write_table
+from statebench.reports._horizon_figure import Fall, falls_of, first_fall, horizon_figure
+from statebench.reports.terminal import format_rows
+
+ROW = Row(
+    *("a", "gdn_neg", "general", "all", 0, "", "general", "paper", "code", 256),
+    *("4", "choice", 1.0, 32, 0.89, 1.0, "ok"),
+)
+
+
+def row(**changes):
+    return dataclasses.replace(ROW, **changes)
+
+
+@pytest.mark.parametrize(
+    ("choice", "fall"),
+    [
+        ({8: 1.0, 16: 0.9, 32: 0.89, 64: 1.0}, Fall(16, 32)),
+        ({16: 1.0, 8: 0.5}, Fall(None, 8)),
+        ({8: 1.0, 16: 1.0}, Fall(16, None)),
+    ],
+)
+def test_only_the_first_fall_counts(choice, fall):
+    assert first_fall(choice) == fall
+
+
+def test_a_fall_is_placed_as_the_published_bins_are():
+    assert Fall(4096, 8192).middle == pytest.approx(5800, rel=0.01)
+
+
+def test_a_length_that_was_not_run_is_no_fall():
+    rows = [ROW, row(length=512, value=None, n=0, status="not run")]
+    assert list(falls_of(rows).values()) == [Fall(256, None)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"task": "strict"},
+        {"level": "soluble"},
+        {"format": "rooms"},
+        {"variant": "task.values=10"},
+        {"variant": "filler=0.5:easy"},
+        {"variant": "eval.split=validation"},
+    ],
+)
+def test_another_test_is_not_put_beside_the_published_figures(change):
+    assert horizon_figure([row(**change)]) is None
+
+
+def test_the_figure_has_each_seed_and_the_models_published_bins():
+    rows = [ROW, row(length=1024, value=0.5), row(seed=1), row(seed=1, length=4096, value=0.5)]
+    (axes,) = horizon_figure(rows).axes
+    drawn = {(line.get_marker(), tuple(map(round, line.get_ydata()))) for line in axes.lines}
+    assert drawn == {("^", (512,)), ("^", (1024,)), ("*", (46_000, 12_000, 5_800, 5_800))}
+
+
+def test_plot_draws_it_from_a_table(tmp_path):
+    write_table(tmp_path / "results.csv", [ROW, row(variables="all")])
+    assert main(["plot", f"table={tmp_path / 'results.csv'}", "plot.metric=choice"]) == 0
+    assert (tmp_path / "horizon_by_variables.pdf").exists()
+
+
+def test_the_terminal_shows_each_number_of_variables():
+    rows = [row(variables="all", metric="exact"), ROW, row(metric="exact", value=0.5)]
+    rows += [
+        row(variables="16", value=0.25, n=8),
+        row(variables="16", metric="exact", value=0, n=8),
+    ]
+    *_, heading, scores = format_rows(rows).splitlines()
+    assert heading.split() == ["length", "4", "variables", "16", "variables"]
+    assert " ".join(scores.split()) == "256 1.00 / 0.50 (32) 0.25 / 0.00 (8)"
