@@ -16,12 +16,13 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _compose_each_built_in_config_once():
-    """Hydra is slow, and most tests ask it the same. A user's own files may change, so not those."""
+    """Hydra is slow, and most tests ask it the same. A user's own files may change: not those."""
     from statebench.config import composing
 
     honest = composing._composed
     remembered = functools.cache(honest)
 
+    @functools.wraps(honest)
     def composed(name, overrides):
         is_own = any(each.startswith("hydra.searchpath") for each in overrides)
         return honest(name, overrides) if is_own else copy.deepcopy(remembered(name, overrides))
@@ -31,9 +32,10 @@ def _compose_each_built_in_config_once():
 
 
 @pytest.fixture
-def unrendered(monkeypatch):
-    """For tests about something else: their figures are built, and written as empty files."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+def unrendered(request, monkeypatch):
+    """For tests about something else: figures are built but not written, unless `rendered`."""
+    if not request.node.get_closest_marker("rendered"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="session")

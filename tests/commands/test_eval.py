@@ -10,6 +10,8 @@ from statebench.evaluation import trained as answerer
 from statebench.evaluation.table import read_table
 from tests.helpers import QUICK_EVAL, train
 
+pytestmark = pytest.mark.usefixtures("unrendered")
+
 
 def evaluate(run, *overrides, base=QUICK_EVAL):
     assert main(["eval", f"run={run}", "plot.slices=false", *base, *overrides]) == 0
@@ -37,6 +39,7 @@ def scored(monkeypatch):
     return counts
 
 
+@pytest.mark.rendered
 def test_the_table_the_predictions_and_the_figure(trained, capsys):
     evaluate(trained)
     folder = trained / "eval"
@@ -132,6 +135,7 @@ def test_runs_with_one_variant_and_two_recipes_are_not_pooled(tmp_path):
     assert len({row.variant for row in pooled(tmp_path / "all")}) == 2
 
 
+@pytest.mark.rendered
 def test_slices_and_their_figures(tmp_path):
     folder = train(tmp_path, "task=paper")
     evaluate(

@@ -10,18 +10,19 @@ SIZES = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "initializ
 ATTENTION = {**SIZES, "intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2}
 DYNAMIC = {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 100.0}
 KINDS = {
-    "attention": ("llama", ATTENTION),
-    "sliding window": ("mistral", {**ATTENTION, "sliding_window": 9}),
-    "recurrent": ("mamba", SIZES),
-    "hybrid": ("lfm2", {**ATTENTION, "layer_types": ["conv", "full_attention"]}),
+    "attention": ("Llama", ATTENTION),
+    "sliding window": ("Mistral", {**ATTENTION, "sliding_window": 9}),
+    "recurrent": ("Mamba", SIZES),
+    "hybrid": ("Lfm2", {**ATTENTION, "layer_types": ["conv", "full_attention"]}),
 }
 TOKENS = torch.randint(3, 50, (60,), generator=torch.Generator().manual_seed(0)).tolist()
 
 
 def build(kind, options):
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **options)
-    return transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    # Not the Auto classes: once imported, flash-linear-attention puts its own Mamba there.
+    config = getattr(transformers, f"{kind}Config")(**options)
+    return getattr(transformers, f"{kind}ForCausalLM")(config).eval().requires_grad_(False)
 
 
 def assert_reads_as_one_pass(network):
@@ -66,8 +67,8 @@ def test_a_cache_that_forgets_is_not_trusted(forgets_above, mode):
 
 def test_a_rotation_that_depends_on_length_is_not_read_in_segments():
     options = {**ATTENTION, "max_position_embeddings": 32, "rope_parameters": DYNAMIC}
-    network = checked_network(build("llama", options), 5, TOKENS[:30])
-    expected = build("llama", options)(torch.tensor([TOKENS])).logits[0, -1:]
+    network = checked_network(build("Llama", options), 5, TOKENS[:30])
+    expected = build("Llama", options)(torch.tensor([TOKENS])).logits[0, -1:]
     torch.testing.assert_close(Reader(network, []).logits(TOKENS), expected, atol=1e-3, rtol=1e-3)
 
 

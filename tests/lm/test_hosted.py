@@ -232,6 +232,7 @@ def test_a_folder_holds_one_model(endpoint, trained, capsys):
     assert "holds other files" in message
 
 
+@pytest.mark.rendered
 def test_levels_and_formats_sweep_into_one_figure(endpoint, tmp_path, capsys):
     endpoint.respond = lambda _: completion("no idea")
     assert main(arguments(endpoint, "level=soluble,general", "format=code,cubes")) == 0

@@ -36,7 +36,8 @@ def test_each_fault_is_named(name, cause):
 
 def test_a_faulty_mixer_trains_only_with_the_check_off(tmp_path, capsys):
     assert main(["check", *using("Forgetful")]) == 2
-    assert main(["train", *quick(f"run_dir={tmp_path}", *using("Forgetful"))]) == 2
+    checked = quick(f"run_dir={tmp_path}", *using("Forgetful"), "train.check_mixers=true")
+    assert main(["train", *checked]) == 2
     assert "faulty.Forgetful) would be scored wrongly" in capsys.readouterr().err
     assert not (tmp_path / "config.yaml").exists()
     assert train(tmp_path, *using("Forgetful"), "train.check_mixers=false").is_trained

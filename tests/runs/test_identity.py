@@ -23,15 +23,16 @@ from statebench.runs import _sources as sources
 from statebench.runtime._jit import _version_of, cached_jit
 from statebench.runtime.errors import UserError
 from statebench.sweeps.manifest import Sweep
+from statebench.tasks.family import STATEBENCH
 from statebench.tasks.swaps import Task
 from tests.helpers import quick, snapshot, train
+
+pytestmark = pytest.mark.usefixtures("unrendered")
 
 SMALL = ["eval.lengths=[8]", "eval.samples=4", "plot.slices=false"]
 MINE = ["model.pattern=[mine]", "+model.mixers.mine.target=my_mixer.Mine"]
 MIXER = '''
 from tests.models.faulty import Sum
-
-pytestmark = pytest.mark.usefixtures("unrendered")
 
 class Mine(Sum):
     """Scaled."""
@@ -221,6 +222,7 @@ def test_a_new_field_of_a_task_leaves_cells_their_keys():
     @dataclasses.dataclass(frozen=True)
     class Later(Task):
         loops: int = 0
+        target = STATEBENCH
 
     def source(config):
         vocabulary = config.problem().vocabulary
