@@ -22,15 +22,7 @@ from statebench.lm.settings import lm_config
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import locked, make_writable_folder
-from statebench.runtime.schema import (
-    Checked,
-    Natural,
-    Positive,
-    Text,
-    digest,
-    from_data,
-    to_data,
-)
+from statebench.runtime.schema import Checked, Natural, Positive, Text, digest, from_data, to_data
 
 with needs_extra("capacity"):
     from statebench.capacity.folder import REPLIES, check_folder, write_results

@@ -10,12 +10,7 @@ from statebench.analysis.certify import swap_group, transition_monoid
 from statebench.analysis.monoids import Monoid
 from statebench.config.composing import compose
 from statebench.reports.terminal import columns
-from statebench.runtime.schema import (
-    Checked,
-    Whole,
-    from_data,
-    require,
-)
+from statebench.runtime.schema import Checked, Whole, from_data, require
 from statebench.tasks.swaps import LEVELS, Task
 
 MAX_GROUP_VARIABLES = 32

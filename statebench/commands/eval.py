@@ -65,20 +65,16 @@ def main(arguments: list[str]) -> None:
             return
         arguments = [each for each in arguments if each not in only(arguments, *LM_KEYS)]
     swept = expand(only(arguments, "eval"))
-    fixed = [
-        each
-        for each in arguments
-        if each not in only(arguments, *TARGET_KEYS, "eval", "config_dir")
-    ]
+    varying = only(arguments, *TARGET_KEYS, "eval", "config_dir")
+    fixed = [each for each in arguments if each not in varying]
     commands = [from_data(EvalCommand, compose("eval", [*fixed, *point])) for point in swept]
     command = commands[0]
     found = [] if lm and command.run is None else find_runs(command.run)
     scored_lms = [folder for folder in found if (folder.path / LM_RECORD).exists()]
     runs = [folder for folder in found if folder not in scored_lms]
     folders = [*found, lm.folder] if lm else found
-    out = (
-        Path(command.out or DEFAULT_OUT) if command.out or len(folders) > 1 or scored_lms else None
-    )
+    is_gathered = command.out or len(folders) > 1 or scored_lms
+    out = Path(command.out or DEFAULT_OUT) if is_gathered else None
 
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.

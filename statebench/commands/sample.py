@@ -6,12 +6,7 @@ import numpy as np
 
 from statebench.config.composing import compose
 from statebench.reports.terminal import columns
-from statebench.runtime.schema import (
-    Checked,
-    Text,
-    Whole,
-    from_data,
-)
+from statebench.runtime.schema import Checked, Text, Whole, from_data
 from statebench.tasks import TaskError, build_vocabulary
 from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task
 from statebench.tasks.swaps.lines import prompt_lines, query_lines

@@ -9,12 +9,7 @@ from pydantic import Field
 from statebench.analysis._fixed_point import PUBLISHED_CYCLES, FixedPointCycle
 from statebench.analysis.two_cycle import RULES, Pair, Rule, Step, search
 from statebench.config.composing import compose
-from statebench.runtime.schema import (
-    Checked,
-    Count,
-    Natural,
-    from_data,
-)
+from statebench.runtime.schema import Checked, Count, Natural, from_data
 
 SHOWN_STEPS = (0, 1, 2, 3, 100, 101)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import NoneType
+from typing import Any
 
 from statebench.config.settings import EvalConfig, Target
 from statebench.data.examples import PublishedRow
@@ -50,20 +51,9 @@ def text_cells(target: Target, settings: EvalConfig) -> list[Cell]:
         cells = target_cells(vocabulary, target, settings, target.edits)
     except TaskError as error:
         named = {"level": target.level, "task": target.task.name, "format": target.format.name}
-        empty = Cell(
-            target.level,
-            target.task.name,
-            target.format.name,
-            0,
-            0.0,
-            target.edits,
-            0,
-            0,
-            list,
-            named,
-            gap=str(error),
-        )
-        return [dataclasses.replace(empty, length=length) for length in settings.lengths]
+        empty: dict[str, Any] = {"filler_share": 0.0, "samples": 0, "tokens": 0, "examples": list}
+        empty |= {**named, "variant": target.edits, "source": named, "gap": str(error)}
+        return [Cell(length=length, **empty) for length in settings.lengths]
     return [
         dataclasses.replace(cell, examples=partial(_as_text, cell, target.format, vocabulary))
         for cell in cells

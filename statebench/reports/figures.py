@@ -121,9 +121,8 @@ def slice_charts(results: Sequence[Result], plot: PlotConfig) -> dict[str, Chart
     if len({result.filler_share for result in near_cap}) > 1:
         lined_up = _join_filler_shares(near_cap)
         charts["filler"] = _sliced(lined_up, _by_filler, plot, "share of filler", False, single)
-    for name in {
-        name for r in near_cap for each in r.predictions for name in each.attributes or ()
-    }:
+    attributes = (each.attributes or () for result in near_cap for each in result.predictions)
+    for name in set[str]().union(*attributes):
         stem = re.sub(r"\W", "_", name) + "_" * (name in ("length", *charts))
         charts[stem] = _sliced(near_cap, partial(_by, name), plot, plain_text(name), False, single)
     return charts

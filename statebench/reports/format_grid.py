@@ -28,9 +28,8 @@ def format_grid(rows: Sequence[Row], metric: str) -> Figure | None:
             if not row.is_pretrained:
                 elsewhere = f" on {row.train_level}" * (row.train_level != row.level)
                 title += f", {row.supervision} supervision{elsewhere}"
-            grids[title, row.length][row.level, row.format].setdefault(row.seed, {})[row.metric] = (
-                row
-            )
+            seeds = grids[title, row.length][row.level, row.format]
+            seeds.setdefault(row.seed, {})[row.metric] = row
     panels = sorted(key for key, grid in grids.items() if len({name for _, name in grid}) > 1)
     if not panels or not any(row.metric == metric and row.n for row in rows):
         return None

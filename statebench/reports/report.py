@@ -7,12 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from statebench.config.settings import PlotConfig
-from statebench.evaluation.store import (
-    LM_RECORD,
-    Result,
-    largest_samples,
-    read_lm_record,
-)
+from statebench.evaluation.store import LM_RECORD, Result, largest_samples, read_lm_record
 from statebench.evaluation.table import TABLE, read_table, write_tables
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
 from statebench.runs.folder import RunFolder

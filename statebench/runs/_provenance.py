@@ -128,10 +128,8 @@ def recipe_of(folder: RunFolder, config: RunConfig) -> str:
 
 def placed(config: RunConfig, parent: Path) -> RunConfig:
     """In the folder under `parent` that holds this run with this code, or else in a new one."""
-    code, stem = (
-        code_of(config.model, config.task),
-        glob.escape(f"{config.model.name}-{config.level}-{config.seed}-"),
-    )
+    code = code_of(config.model, config.task)
+    stem = glob.escape(f"{config.model.name}-{config.level}-{config.seed}-")
     for path in (parent / config.name, *sorted(parent.glob(f"{stem}*"))):
         with suppress(UserError):
             folder = RunFolder(path)

@@ -31,9 +31,7 @@ def run_here(sweep: Sweep, indices: Sequence[int], concurrency: int | None) -> N
             for slot, environment in enumerate(slots):
                 if slot not in running and waiting and not stop.signal_number:
                     index = waiting.pop(0)
-                    if status_of(
-                        sweep, sweep.entries[index], {}
-                    ).is_idle:  # or someone else took it
+                    if status_of(sweep, sweep.entries[index], {}).is_idle:  # else another took it
                         running[slot] = index, _start(sweep, index, environment)
             time.sleep(0.2)
             if stop.signal_number:

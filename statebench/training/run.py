@@ -55,9 +55,7 @@ def check_run(config: RunConfig) -> None:
         generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
     check_size(config.model, len(problem.vocabulary))
     check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
-    code_of(
-        config.model, config.task
-    )  # hashed as it has just been imported, whatever is edited later
+    code_of(config.model, config.task)  # hashed as just imported, whatever is edited later
     _check_folder(config)
     check_credentials(config.wandb)
 

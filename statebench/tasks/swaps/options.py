@@ -130,9 +130,7 @@ def _matched_rearrangements(
 
 
 @cache
-def _short_cycles(
-    variables: int,
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
+def _short_cycles(variables: int) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
     """Every 2-cycle and 3-cycle as three (target, source) moves, and which of those count."""
     pairs = list(itertools.combinations(range(variables), 2))
     triples = list(itertools.combinations(range(variables), 3))

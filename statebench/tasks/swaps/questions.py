@@ -6,14 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statebench.tasks.errors import check_integer
-from statebench.tasks.streams import (
-    MAX_COUNTER,
-    batch_key,
-    below,
-    fold_in,
-    open_stream,
-    sample,
-)
+from statebench.tasks.streams import MAX_COUNTER, batch_key, below, fold_in, open_stream, sample
 from statebench.tasks.swaps.levels import draw_program, make_rules
 from statebench.tasks.swaps.options import wrong_options
 from statebench.tasks.swaps.programs import OPTIONS, Program, Registers, final_state
