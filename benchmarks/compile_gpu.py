@@ -9,15 +9,19 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
+import torch
 import triton
-from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
+from gpu_shapes import DPLR_WIDTHS, MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from no_gpu import pretend_h100
 from timing import option_parser, print_table, start
 
 from statebench.models._triton_parity import SIZE, Case, launch_all
+from statebench.models.dplr._parity import draw_inputs, results_of
 
 MOST_VARIANTS = 20
 #: Triton treats 1, multiples of 16 and other numbers apart, unless it is told not to.
@@ -55,15 +59,26 @@ def spilled_bytes(variant: Variant) -> int:
     return int(re.findall(r"STACK:(\d+)", subprocess.check_output(command, text=True))[0])
 
 
-def variants_for(cases: list[Case]) -> list[Variant]:
-    """Those that `cases` launch, including any that an earlier call compiled."""
-    from triton.compiler import CompiledKernel
-
+def launch_layers(cases: list[Case]) -> None:
     from statebench.models.kernels._triton_launch import compiling_only
 
     with compiling_only():  # as a run starts
         for case in cases:
             launch_all(case, SIZE, "cpu")
+    for case, size in product(cases, SIZES):
+        launch_all(case, size, "cpu")
+
+
+def launch_dplr(key_width: int, value_width: int) -> None:
+    for size in SIZES:
+        shape = (*size, 3, key_width, value_width)
+        results_of("triton", draw_inputs(shape, "cpu", torch.float32))
+
+
+def variants_of(launch: Callable[[], None]) -> list[Variant]:
+    """Those that it launches, including any that an earlier call compiled."""
+    from triton.compiler import CompiledKernel
+
     used: dict[str, Variant] = {}
 
     def note(kernel: CompiledKernel, *_: object) -> None:
@@ -71,8 +86,7 @@ def variants_for(cases: list[Case]) -> list[Variant]:
         used[kernel.hash] = Variant(kernel.name, _seconds[kernel.hash], binary)
 
     CompiledKernel.launch_metadata = note
-    for case, size in product(cases, SIZES):
-        launch_all(case, size, "cpu")
+    launch()
     return list(used.values())
 
 
@@ -96,15 +110,18 @@ def main() -> None:
         fla.padded_value_width, jobs = lambda key_width, value_width: value_width, {}
     for shape in [(2, 48, 16)] if options.unpadded else () if options.quick else UNUSUAL_HEADS:
         jobs["heads of {1} x {2}".format(*shape)] = cases_at(*shape)
+    launches = {name: partial(launch_layers, cases) for name, cases in jobs.items()}
+    for widths in () if options.unpadded else DPLR_WIDTHS[: 1 if options.quick else None]:
+        launches["our dplr kernel, {} x {}".format(*widths)] = partial(launch_dplr, *widths)
     rows: list[dict[str, object]] = []
     failed = []
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TRITON_CACHE_DIR"] = cache
-        for name, cases in jobs.items():
-            variants = variants_for(cases)
+        for name, launch in launches.items():
+            variants = variants_of(launch)
             faulty = [variant.name for variant in variants if is_faulty(variant)]
             # Otherwise the convolution has variants for the alignment of a sequence's start.
-            is_aligned = all(case.channels % 16 == 0 for case in cases)
+            is_aligned = all(case.channels % 16 == 0 for case in jobs.get(name, ()))
             if faulty or (is_aligned and len(variants) > MOST_VARIANTS):
                 failed.append(name)
             rows.append(

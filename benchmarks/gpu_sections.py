@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from gpu_shapes import MODELS, UNUSUAL_HEADS, cases_at, cases_of
+from gpu_shapes import DPLR_WIDTHS, MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from timing import median_seconds, require_equal
 from torch import Tensor, nn
 
@@ -25,6 +25,7 @@ from statebench.evaluation.table import read_table
 from statebench.models._triton_parity import Case
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors
+from statebench.models.dplr._parity import dplr_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.runs.folder import RunFolder
 from statebench.runs.kernel_check import TOLERANCE, KernelFault, check_kernels, measure
@@ -246,6 +247,23 @@ def small(plan: Plan) -> Rows:
         raise AssertionError("it did not learn: validation `exact` never reached 0.9")
 
 
+def dplr(plan: Plan) -> Rows:
+    """the diagonal-plus-rank-one rule against the float64 reference"""
+    cases = [("triton", each, torch.float32, "diagonal", 1e-4) for each in DPLR_WIDTHS]
+    # These come last, since the library tunes its kernels for each shape.
+    cases += [("fla", each, torch.bfloat16, "gk", TOLERANCE) for each in ((64, 64), (48, 16))]
+    wrong = 0
+    for backend, each, dtype, gate, tolerance in cases[:: 5 if plan.quick else 1]:
+        backend = "cpu" if plan.quick else backend
+        errors = dplr_errors(backend, (2, 130, 2, *each), plan.device, dtype, gate)
+        error, name = max((error, name) for name, error in errors.items())
+        wrong += error > tolerance
+        verdict = f"{'WRONG: ' * (error > tolerance)}{error:.1e} in {name}"
+        yield {"back end": backend, "widths": str(each), "largest relative error": verdict}
+    if wrong:
+        raise AssertionError(f"{wrong} cases are wrong")
+
+
 def tuning(plan: Plan) -> Rows:
     """both layers again, with every kernel's fastest launch"""
     yield from _layer_beside_peer(plan, tuned=True)
@@ -253,5 +271,5 @@ def tuning(plan: Plan) -> Rows:
 
 SECTIONS: dict[str, Callable[[Plan], Rows]] = {
     section.__name__: section
-    for section in (parity, main_job, published, speed, precision, small, tuning)
+    for section in (parity, main_job, published, speed, precision, small, dplr, tuning)
 }

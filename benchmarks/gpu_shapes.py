@@ -18,6 +18,8 @@ MODELS = (
 )
 #: Heads, key width and value width. All but the first have values narrower than their keys.
 UNUSUAL_HEADS = ((2, 16, 32), (2, 48, 16), (3, 20, 9), (2, 32, 16), (2, 64, 32))
+#: Of keys and values, for the diagonal-plus-rank-one rule.
+DPLR_WIDTHS = [(16, 32), (20, 9), (48, 16), (128, 256), (256, 64)]
 
 
 def cases_at(heads: int, key_width: int, value_width: int) -> list[Case]:

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from statebench.models._checks import check_layout, check_sizes_of
+from statebench.models.delta_rule._drop_in import check_ignorable, one_at_a_time, packed_lengths
 
 BACKENDS = ("reference", "chunked", "cpu", "fla")
 
@@ -22,17 +26,19 @@ def gated_delta_rule(
     v: Tensor,
     g: Tensor,
     beta: Tensor,
-    *,
     scale: float | None = None,
     initial_state: Tensor | None = None,
     output_final_state: bool = False,
     use_qk_l2norm_in_kernel: bool = False,
+    *,
+    cu_seqlens: Tensor | None = None,
     backend: str = "auto",
+    **others: object,
 ) -> tuple[Tensor, Tensor | None]:
     """Run the gated delta rule, with the arguments of `fla.ops.chunk_gated_delta_rule`.
 
     Args:
-        q, k: queries and keys [B, T, H, K].
+        q, k: queries and keys [B, T, H, K], or with fewer heads, each shared by its neighbours.
         v: values [B, T, H, V].
         g: the natural logarithm of each token's decay [B, T, H].
         beta: the strength of each write [B, T, H]; 1 replaces and 2 reflects.
@@ -40,13 +46,34 @@ def gated_delta_rule(
         initial_state: [B, H, K, V], zero by default. It is never modified.
         output_final_state: whether to return the state after the last token.
         use_qk_l2norm_in_kernel: whether to scale q and k to unit length first.
+        cu_seqlens: where each of N sequences starts in a batch of one, and where the last ends.
+            The states are then [N, H, K, V].
         backend: one of `BACKENDS`, or "auto" to let `choose_backend` decide.
+        others: whatever else a caller such as transformers passes along. It is ignored, unless
+            it would change the library's result or looks like a misspelling.
 
     Returns:
         The output [B, T, H, V] in the dtype of `v`, and the final state or None. The state is
         float32, or float64 if `v` is.
     """
-    _check_tensors(q, k, v, g, beta, initial_state)
+    if others:
+        check_ignorable(others)
+    sizes = check_sizes_of(q, v)
+    check_layout(sizes, q.device, "BTHK", q=q, k=k)
+    if v.shape[2] > sizes["H"] and v.shape[2] % sizes["H"] == 0:
+        q, k = (x.repeat_interleave(v.shape[2] // sizes["H"], dim=2) for x in (q, k))
+        sizes["H"] = v.shape[2]
+    check_layout(sizes, q.device, "BTHV", v=v)
+    check_layout(sizes, q.device, "BTH", g=g, beta=beta)
+    if cu_seqlens is not None:
+        lengths = packed_lengths(cu_seqlens, sizes["B"], sizes["T"])
+        check_layout(sizes | {"B": len(lengths)}, q.device, "BHKV", initial_state=initial_state)
+        options = {"use_qk_l2norm_in_kernel": use_qk_l2norm_in_kernel, "backend": backend}
+        rule = partial(gated_delta_rule, scale=scale, output_final_state=True, **options)  # type: ignore[arg-type]
+        output, states = one_at_a_time(rule, (q, k, v, g, beta), lengths, initial_state)
+        return output, states if output_final_state else None
+
+    check_layout(sizes, q.device, "BHKV", initial_state=initial_state)
     batch, length, heads, key_width = k.shape
     backend = choose_backend(
         v.device, v.dtype, key_width=key_width, sequences=batch * heads, requested=backend
@@ -125,36 +152,3 @@ def _run_fla(backend: str, *arguments: Any) -> Any:
     from statebench.models.delta_rule.fla import delta_rule  # a form that torch.compile follows
 
     return delta_rule(*arguments)
-
-
-def _check_tensors(
-    q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, state: Tensor | None
-) -> None:
-    # The compiled kernels do not check bounds, so a wrong shape must stop here.
-    for name, x in (("q", q), ("v", v)):
-        if x.ndim != 4 or 0 in x.shape[2:]:
-            raise ValueError(f"{name} must be [batch, time, heads, width], not {list(x.shape)}")
-    batch, length, heads, key_width = q.shape
-    value_width = v.shape[-1]
-    expected = (
-        ("q", q, "batch, time, heads, key width", [batch, length, heads, key_width]),
-        ("k", k, "batch, time, heads, key width", [batch, length, heads, key_width]),
-        ("v", v, "batch, time, heads, value width", [batch, length, heads, value_width]),
-        ("g", g, "batch, time, heads", [batch, length, heads]),
-        ("beta", beta, "batch, time, heads", [batch, length, heads]),
-        (
-            "initial_state",
-            state,
-            "batch, heads, key width, value width",
-            [batch, heads, key_width, value_width],
-        ),
-    )
-    for name, tensor, axes, shape in expected:
-        if tensor is None:
-            continue
-        if list(tensor.shape) != shape:
-            raise ValueError(f"{name} must be [{axes}] = {shape}, not {list(tensor.shape)}")
-        if not tensor.is_floating_point():
-            raise ValueError(f"{name} must have a floating-point dtype, not {tensor.dtype}")
-        if tensor.device != q.device:
-            raise ValueError(f"{name} is on {tensor.device}, but q is on {q.device}")

@@ -26,8 +26,8 @@ from statebench.tasks import Family
 BUILT_IN = "statebench.models"
 MODELS = (Path(__file__).parents[1] / "models").resolve()
 STOCK = MODELS / "stock.json"
-#: It loads its back ends by name, so it counts as a whole.
-DELTA_RULE = f"{BUILT_IN}.delta_rule"
+#: These load their back ends by name, so each counts as a whole.
+RULES = (f"{BUILT_IN}.delta_rule", f"{BUILT_IN}.dplr")
 
 
 def code_of(model: ModelConfig, task: Family | None = None) -> dict[str, str]:
@@ -90,7 +90,7 @@ def _read(spec: ModuleSpec) -> tuple[str, list[str]]:
         imported = [spec.parent] if spec.parent and spec.parent != spec.name else []
         if path.suffix == ".py":
             imported += _imports(ast.parse(path.read_bytes(), path), spec.parent or "")
-        if spec.name == DELTA_RULE:
+        if spec.name in RULES:
             imported += [f"{spec.name}.{file.stem}" for file in path.parent.glob("*[!_].py")]
         vars(spec)["statebench"] = hash_of(path), imported
     found: tuple[str, list[str]] = vars(spec)["statebench"]

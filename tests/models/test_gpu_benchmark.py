@@ -20,7 +20,7 @@ def test_every_section_runs_on_the_cpu_and_only_once(tmp_path):
     assert "| model=hybrid_neg train.lengths=[8] | cpu |" in checklist("speed", "--out", tmp_path)
     assert "## speed" not in checklist("--out", tmp_path)
     results = {path.stem: json.loads(path.read_text()) for path in tmp_path.iterdir()}
-    sections = {"parity", "main_job", "published", "speed", "precision", "small", "tuning"}
+    sections = {"parity", "main_job", "published", "speed", "precision", "small", "dplr", "tuning"}
     assert set(results) == sections
     assert all(result["status"] == "ok" and result["rows"] for result in results.values())
     assert results["precision"]["rows"][0]["exact, fp32"] == 1
