@@ -1,5 +1,5 @@
 # @package _global_
-# The trials behind experiment=published, on validation programs. docs/results.md numbers them.
+# The trials behind experiment=published, on validation programs. docs/results.md cites them.
 defaults:
   - override /task: paper
   - override /recipe/task: null
