@@ -18,8 +18,8 @@ _CONFIGS = Path(str(resources.files("statebench.configs")))
 _TRAINS = ("train", "check", "sweep")
 _FLAGS = """\
 config_dir=DIR   a folder of your own models, tasks, formats and experiments; also --config-dir DIR
---cfg job        print the settings that the command would use, and stop
--m               let `train` take comma lists, and train the runs in turn"""
+--cfg job        print the settings that the command would use, and stop"""
+_MULTIRUN = "-m               take comma lists, and train the runs in turn"
 
 
 def help_of(command: str, arguments: list[str]) -> str:
@@ -36,7 +36,7 @@ def help_of(command: str, arguments: list[str]) -> str:
             own = flatten({"model": to_data(config.model)})
             title = f"model={own.pop('model.name')} has these keys; +KEY adds a mixer's others:\n"
             parts.append(title + "".join(f"  {key}={value}\n" for key, value in own.items()))
-    return "\n".join([*parts, _FLAGS])
+    return "\n".join([*parts, _FLAGS, *[_MULTIRUN] * (command == "train")])
 
 
 def settings_of(command: str, arguments: list[str]) -> str:

@@ -14,14 +14,14 @@ from statebench.commands._eval_lm import FOR_RUNS_ONLY, plan_lm, score_lm, store
 from statebench.config._overrides import expand, key_of, only
 from statebench.config.composing import compose
 from statebench.config.grids import TARGET_KEYS, target_for
-from statebench.config.settings import EvalConfig, PlotConfig
+from statebench.config.settings import EvalConfig, PlotConfig, RunConfig
 from statebench.evaluation._files import token_cells
 from statebench.evaluation.cells import Cell, generated_cells
 from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples
 from statebench.evaluation.table import rows_of
-from statebench.evaluation.trained import RunAnswerer
+from statebench.evaluation.trained import RunAnswerer, stored_results
 from statebench.reports.report import (
     check_out_folder,
     check_same_runs,
@@ -30,12 +30,14 @@ from statebench.reports.report import (
     write_report,
 )
 from statebench.reports.terminal import format_rows
+from statebench.runs._provenance import has_other_code
 from statebench.runs.folder import RunFolder
-from statebench.runs.weights import Run, load_run
+from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import locked, make_writable_folder
 from statebench.runtime.schema import Checked, Count, Text, from_data
 from statebench.runtime.world import World, join_world
+from statebench.tasks import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -78,9 +80,12 @@ def main(arguments: list[str]) -> None:
 
     with ExitStack() as stack:
         # Every run is loaded and checked before the first is scored.
+        earlier = [folder for folder in runs if len(folders) > 1 and has_other_code(folder)]
+        runs = [folder for folder in runs if folder not in earlier]
         runs = [_writable(folder, stack) if out else folder for folder in runs]
         plans = [(folder, _plan(folder, commands, arguments)) for folder in runs]
         results = [result for each in scored_lms for result in stored_lm_results(each, arguments)]
+        results += [result for each in earlier for result in _stored(each, commands, arguments)]
         if out:
             _check_out(out, command, folders)
         with join_world(command.device, command.threads) as world:
@@ -150,14 +155,24 @@ def _listed(text: str) -> list[str]:
 
 
 def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Cell]:
-    run = load_run(folder.path)
-    cells = [cell for command in commands for cell in _cells(run, command, arguments)]
+    model, vocabulary, config = load_run(folder.path)
+    for command in commands:
+        check_precision(model, command.eval)
+    cells = [cell for each in commands for cell in _cells(config, vocabulary, each, arguments)]
     make_writable_folder(folder.evaluation)
     return cells
 
 
-def _cells(run: Run, command: EvalCommand, arguments: list[str]) -> list[Cell]:
-    model, vocabulary, config = run
+def _stored(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Result]:
+    log.warning("%s was trained with other code, so only its stored scores are shown", folder.path)
+    config, vocabulary = (record := folder.read()).config, record.vocabulary
+    cells = [cell for each in commands for cell in _cells(config, vocabulary, each, arguments)]
+    return stored_results(folder, config, cells, "missing: the run's code has changed since")
+
+
+def _cells(
+    config: RunConfig, vocabulary: Vocabulary, command: EvalCommand, arguments: list[str]
+) -> list[Cell]:
     # These two belong to the run's scale.
     inherited = {
         name: getattr(config.eval, name)
@@ -165,7 +180,6 @@ def _cells(run: Run, command: EvalCommand, arguments: list[str]) -> list[Cell]:
         if f"eval.{name}" not in map(key_of, arguments)
     }
     settings = dataclasses.replace(command.eval, **inherited)
-    check_precision(model, settings)
 
     if command.data:
         for key in map(key_of, only(arguments, *TARGET_KEYS, "eval")):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import yaml
 from omegaconf import OmegaConf
 
+from statebench.config._matching import matched, parameter_count
 from statebench.config._overrides import (
     as_typed,
     check_run_count,
@@ -58,6 +60,8 @@ def _run_config(overrides: Sequence[str]) -> RunConfig:
     mixers = _typed_like(config.model.mixers, default.model.mixers)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
     variant = differences(config.identity(), default.identity())
+    if not config.task.levels:  # its format follows from the task
+        variant = [each for each in variant if not each.startswith("format.")]
     if config.scale != "tiny":
         variant.insert(0, f"scale={config.scale}")
     return dataclasses.replace(config, variant=tuple(variant))
@@ -102,6 +106,7 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
         raise UserError(f"{key} cannot be set on the command line")
     for key in ("grid", *EVAL_ONLY_KEYS):
         del data[key]
+    wanted = data["model"].pop("match_parameters", None)
     config = from_data(RunConfig, data)
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
@@ -110,7 +115,21 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
         for kind in sorted(spare - scale["model"]["mixers"].keys()):
             raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
-    return dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
+    config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
+    return config if wanted is None else matched(config, _parameters(wanted, overrides))
+
+
+def _parameters(wanted: object, overrides: Sequence[str]) -> int:
+    """A model's name stands for that model in the same run, without the typed `model.*` keys."""
+    if "model.feed_forward" in map(key_of, overrides):
+        raise UserError("model.match_parameters sets model.feed_forward: give only one of them")
+    if isinstance(wanted, str):
+        others = [each for each in overrides if not only([each], "model")]
+        named = [*others, f"model={wanted}", "model.match_parameters=null"]
+        return parameter_count(_bare_run_config(named))
+    if isinstance(wanted, bool) or not isinstance(wanted, int | float) or not 0 < wanted < math.inf:
+        raise UserError(f"model.match_parameters must be a number or a model's name, not {wanted}")
+    return round(wanted)
 
 
 def run_configs(overrides: Sequence[str]) -> list[RunConfig]:

@@ -76,6 +76,13 @@ def check_unchanged(folder: RunFolder) -> None:
         raise _refusal(folder, f"the source of {', '.join(changed)} has changed since")
 
 
+def has_other_code(folder: RunFolder) -> bool:
+    """Whether an edit to its code, and nothing else, keeps a finished run from being scored."""
+    now, stored = Provenance.of(folder.read()), read_provenance(folder)
+    is_intact = stored and stored.settings == now.settings and folder.is_trained
+    return bool(stored and is_intact and not stored.fits(now.code))
+
+
 def _taken_on_trust(code: Mapping[str, str]) -> dict[str, str]:
     """A run with no record had the built-in files as they shipped."""
     return {name: found for name, found in code.items() if not name.startswith(BUILT_IN)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -145,7 +146,13 @@ class Problem:
         stream = np.random.SeedSequence(seed, spawn_key=(SPLITS.index(split), step, length, index))
         random = np.random.default_rng(stream)
         sample = self.task.draw(random, length)
-        if fault := self._fault_of(sample):
+        fault = self._fault_of(sample)
+        if index == 0 and step <= 1:  # every cell and every run starts here
+            again = self.task.draw(np.random.default_rng(stream), length)
+            one, other = ((*each.prompt, each.answer, *each.wrong) for each in (sample, again))
+            if one != other:
+                fault = "two examples from one `random`, which must be its only source of chance"
+        if fault:
             raise TaskError(f"{self.task.target}.draw gave {fault}")
         return sample, random
 
@@ -161,6 +168,9 @@ class Problem:
             return "a wrong option with other names than the answer's"
         if not all(0 <= position < len(sample.prompt) for position in trace):
             return "a trace with a position outside the prompt"
+        for name, value in (sample.attributes or {}).items():
+            if not isinstance(value, Real | np.bool_):
+                return f"the attribute {name}={value!r}, which is not a number"
         strangers = {name for each in given for name in each} - set(self._names)
         strangers |= {x for each in given for x in each.values()} - set(self.format.values or ())
         return f"{min(map(repr, strangers))}, which its lexicon lacks" if strangers else None

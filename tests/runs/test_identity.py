@@ -87,6 +87,17 @@ def test_an_edit_gives_a_new_run_and_a_comment_does_not(edit, capsys):
     assert snapshot(first) == before
 
 
+def test_runs_from_before_and_after_an_edit_are_compared(edit):
+    trained_runs(*MINE, "train.evaluate=true", *SMALL)
+    edit("my_helpers.py", "SCALE = 2")
+    before, after = (run.name for run in trained_runs(*MINE))
+    assert main(["eval", "run=runs/*", "out=both", *SMALL[1:], "eval.lengths=[8,16]"]) == 0
+    rows = pooled("both")
+    assert len({row.variant for row in rows}) == 2
+    scored = {(row.run, row.length) for row in rows if row.value is not None}
+    assert scored == {(before, 8), (after, 8), (after, 16)}
+
+
 def test_runs_of_other_code_are_seeds_only_once_the_edit_is_accepted(edit, monkeypatch):
     def variants_after(*seeds):
         for seed in seeds:

@@ -1,5 +1,6 @@
 """What any family gets from `Problem`, and the mistakes in one that are refused."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +26,10 @@ from tests.lm.endpoint import completion, serve
 pytestmark = pytest.mark.usefixtures("unrendered")
 
 COLOURS = ("red", "green", "blue")
+CALLS = itertools.count()
 FAULTS = {
+    "only source of chance": lambda sample: {"prompt": [COLOURS[next(CALLS) % 3], *sample.prompt]},
+    "last='red', which is not a number": lambda sample: {"attributes": {"last": "red"}},
     "as a wrong option too": lambda sample: {"wrong": [sample.answer]},
     "other names": lambda sample: {"wrong": [{"first": "red"}]},
     "an empty prompt": lambda sample: {"wrong": []},
@@ -110,6 +114,7 @@ def test_its_fields_are_checked_however_it_is_built():
         ("train level=soluble", "level would have no effect"),
         ("export format=rooms", "format would have no effect"),
         ("train +task.slak=3", "unknown key task.slak; valid keys: name, slack"),
+        ("train task.slak=3", "did you mean task.slack"),
         ("train task.dense=false", "needs dense labels"),
         ("train eval.filler_shares=[0.5]", "has no filler"),
         ("train train.stages=[{length:4,variables:[2]}]", "unknown key train.stages.variables"),
