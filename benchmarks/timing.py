@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from statebench.models.delta_rule.parity import relative_error
+from statebench.runtime.allocator import keep_freed_memory
 
 
 def option_parser(description: str | None) -> argparse.ArgumentParser:
@@ -24,17 +25,19 @@ def option_parser(description: str | None) -> argparse.ArgumentParser:
 
 def start(threads: int) -> None:
     """Set the threads for every contender, and say what they run on."""
+    keep_freed_memory()  # as every command does
     torch.set_num_threads(threads)
     print(f"{_processor()}, threads: {threads}, torch {torch.__version__}\n", flush=True)
 
 
 def median_seconds(
-    contenders: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 1
+    contenders: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 1, pause: float = 0
 ) -> dict[str, float]:
     """Each contender's wall time. They take turns, so that a busy machine slows them all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(warm_up + rounds):
         for name, contender in contenders.items():
+            time.sleep(pause)
             started = _now()
             contender()
             seconds[name].append(_now() - started)

@@ -5,7 +5,7 @@ defaults:
   - _self_
   - scale: tiny      # tiny, laptop, small, paper
   - optional recipe/task: ${scale}_${task}_${level}   # before the model, whose own sizes win
-  - model: gdn_neg   # transformer_rope, transformer_nope, gdn_pos, gdn_neg, hybrid_pos, hybrid_neg
+  - model: gdn_neg   # any file of model/
   - level: general   # r_trivial, aperiodic, soluble, general
   - task: small      # small, paper, strict
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
@@ -17,6 +17,9 @@ defaults:
 
 seed: 0
 run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
+
+model:
+  match_parameters: null   # a number, or a model's name: sets model.feed_forward to match it
 
 train:
   steps: 4000

@@ -19,8 +19,10 @@ def check_layout(
 ) -> None:
     shape = [sizes[axis] for axis in axes]
     for name, x in tensors.items():
-        if x is None:
+        if x is None and name in ("initial_state", "gk", "diagonal"):
             continue
+        if x is None:
+            raise ValueError(f"{name} must be a tensor, not None")
         if list(x.shape) != shape:
             layout = ", ".join([_AXES[axis] for axis in axes])
             raise ValueError(f"{name} must be [{layout}] = {shape}, not {list(x.shape)}")

@@ -1,7 +1,7 @@
 """Measures every Triton kernel of a delta-rule layer against plain PyTorch in float64."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -11,6 +11,9 @@ from torch import Tensor
 from statebench.models.delta_mixer import NORM_EPSILON, DeltaMixer
 from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.delta_rule.parity import Comparison, relative_error, trial_errors
+from statebench.models.dplr._dispatch import choose_backend
+from statebench.models.dplr._parity import dplr_errors
+from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.models.kernels import causal_conv_silu, rms_norm
 
@@ -31,6 +34,8 @@ class Case:
     taps: int = 0
     channels: int = 0
     normalize: bool = True
+    #: The back end of the diagonal-plus-rank-one rule, for a layer that runs on that alone.
+    dplr: str = ""
 
     @classmethod
     def of(cls, layer: DeltaMixer, *, bf16: bool, gradients: bool) -> "Case":
@@ -44,6 +49,16 @@ class Case:
             channels,
             layer.normalizes_in_rule,
         )
+
+    @classmethod
+    def of_dplr(
+        cls, layer: DplrMixer, device: torch.device, *, bf16: bool, gradients: bool
+    ) -> "Case":
+        case = cls(layer.heads, layer.key_width, layer.value_width, bf16, gradients)
+        backend = choose_backend(
+            device, case.dtype, key_width=case.key_width, requested=layer.backend, trains=gradients
+        )
+        return replace(case, dplr=backend)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -59,6 +74,8 @@ class Case:
 def case_errors(case: Case, device: torch.device | str) -> dict[str, float]:
     """The relative error of each result and gradient, by name."""
     shape = (case.heads, case.key_width, case.value_width)
+    if case.dplr:
+        return dplr_errors(case.dplr, (*SIZE, *shape), device, case.dtype, gradients=case.gradients)
     trial = Comparison(
         *shape,
         *SIZE,

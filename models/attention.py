@@ -63,7 +63,7 @@ class Attention(Mixer):
 
     def forward(self, x: Tensor, state: Cache | None = None) -> tuple[Tensor, Cache]:
         cache = self.absorb(x, state)
-        return self._read(x, _positions(x, state), lambda queries: attend(queries, cache)), cache
+        return self.read(x, _positions(x, state), lambda queries: attend(queries, cache)), cache
 
     def forward_at(self, x: Tensor, state: Cache | None, pick: Tensor) -> tuple[Tensor, Cache]:
         """Attend only from the times at which some row of the batch is picked."""
@@ -73,17 +73,13 @@ class Attention(Mixer):
             return super().forward_at(x, state, pick)
         times, places = (pick % length).unique(return_inverse=True)
         cache, positions = self.absorb(x, state), _positions(x, state)[times]
-        y = self._read(
+        y = self.read(
             x[:, times], positions, lambda queries: attend_from(queries, positions, cache)
         )
         return y.flatten(0, 1).index_select(0, pick // length * len(times) + places), cache
 
     def absorb(self, x: Tensor, state: Cache | None = None) -> Cache:
-        keys, values = self.key_and_value(x).chunk(2, dim=-1)
-        page = Page(
-            self._place(self.key_norm, keys, _positions(x, state)),
-            rearrange(values, "b t (h k) -> b h t k", h=self.heads).contiguous(),
-        )
+        page = self.page_of(x, _positions(x, state))
         if state and _length(state[-1:]) < PAGE_TOKENS:
             return (*state[:-1], _join((state[-1], page)))
         return (*(state or ()), page)
@@ -91,7 +87,15 @@ class Attention(Mixer):
     def state_size(self, tokens: int) -> int:
         return 2 * self.heads * self.head_width * tokens
 
-    def _read(self, x: Tensor, positions: Tensor, attention: Callable[[Tensor], Tensor]) -> Tensor:
+    def page_of(self, x: Tensor, positions: Tensor) -> Page:
+        keys, values = self.key_and_value(x).chunk(2, dim=-1)
+        return Page(
+            self._place(self.key_norm, keys, positions),
+            rearrange(values, "b t (h k) -> b h t k", h=self.heads).contiguous(),
+        )
+
+    def read(self, x: Tensor, positions: Tensor, attention: Callable[[Tensor], Tensor]) -> Tensor:
+        """The output, given the `attention` that maps queries [B, H, T, K] to what they read."""
         queries, gate = self.query_and_gate(x).chunk(2, dim=-1)
         heads = attention(self._place(self.query_norm, queries, positions))
         y: Tensor = self.output(rearrange(heads, "b h t k -> b t (h k)") * gate.sigmoid())

@@ -146,3 +146,9 @@ class Backbone(nn.Module):
         """The kernels that train this model where it is now, for the log."""
         names = {mixer.backend_name(self.device) for mixer in self.mixers}
         return "+".join(sorted(name for name in names if name)) or "torch"
+
+
+def count_parameters(config: ModelConfig, vocabulary_size: int) -> int:
+    """This allocates nothing, so it fails on a mixer that reads its weights as it is built."""
+    with torch.random.fork_rng([]), torch.device("meta"):
+        return Backbone(config, vocabulary_size).parameter_count()

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from statebench.models.delta_rule import BACKENDS, choose_backend, gated_delta_rule
 from statebench.models.kernels import rms_norm
+from statebench.models.layers import history_after, initial_taps
 from statebench.models.mixer import Mixer, check_sizes
 
 NORM_EPSILON = 1e-5
@@ -46,10 +47,9 @@ class DeltaMixer(Mixer):
         self.rule: Callable[..., tuple[Tensor, Tensor | None]] = gated_delta_rule
 
     def add_input(self, width: int, channels: int, conv_size: int) -> None:
-        check_sizes(width=width, conv_size=conv_size)
+        check_sizes(width=width)
         self.qkv = nn.Linear(width, channels, bias=False)
-        self.conv_weight = nn.Parameter(torch.empty(conv_size, channels))
-        nn.init.uniform_(self.conv_weight, -(conv_size**-0.5), conv_size**-0.5)  # as nn.Conv1d
+        self.conv_weight = initial_taps(channels, conv_size)
 
     def add_output(self, width: int) -> None:
         self.output_gate = nn.Linear(width, self.heads * self.value_width, bias=False)
@@ -105,9 +105,7 @@ class DeltaMixer(Mixer):
 
     def _advance(self, x: Tensor, state: DeltaState | None) -> tuple[Tensor, DeltaState]:
         qkv = self.qkv(x)
-        batch, length, channels = qkv.shape
         kept = len(self.conv_weight) - 1
-        history, memory = state or (qkv.new_zeros(batch, kept, channels), None)
+        history, memory = state or (qkv.new_zeros(len(qkv), kept, qkv.shape[2]), None)
         read, memory = self.recur(x, qkv, history, memory)
-        history = torch.cat([history[:, length:], qkv[:, max(length - kept, 0) :]], dim=1)
-        return read, DeltaState(history, memory)
+        return read, DeltaState(history_after(qkv, history), memory)

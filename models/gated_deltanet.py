@@ -6,15 +6,16 @@ matrix lie in [0, 1]; with `beta_max=2` they reach -1, so that one token can swa
 Shapes: B batch, T time, H heads, K key width, V value width.
 """
 
-import math
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from statebench.models._decay import initial_decay
 from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.kernels import causal_conv_silu
+from statebench.models.mixer import check_beta_max
 
 
 class GatedDeltaNet(DeltaMixer):
@@ -25,6 +26,7 @@ class GatedDeltaNet(DeltaMixer):
         beta_max: beta is this times a sigmoid.
         decay_init: (low, high); each head's decay a token, -g, starts log-uniformly in this range.
             None gives flash-linear-attention's start, which forgets within tens of tokens.
+        decay: False leaves the decay out, which gives DeltaNet.
         backend: of the recurrence; see `gated_delta_rule`.
     """
 
@@ -38,17 +40,18 @@ class GatedDeltaNet(DeltaMixer):
         beta_max: float,
         conv_size: int = 4,
         decay_init: Sequence[float] | None,
+        decay: bool = True,
         backend: str = "auto",
     ) -> None:
         super().__init__(heads, key_width, value_width, backend)
-        if not 0 < beta_max <= 2:
-            raise ValueError(f"beta_max must be above 0 and at most 2, not {beta_max}")
-        self.beta_max = beta_max
+        self.beta_max = check_beta_max(beta_max)
         writes = self.steps * heads
         self.qkv_sizes = [heads * key_width, writes * key_width, writes * value_width]
         self.add_input(width, sum(self.qkv_sizes), conv_size)
-        self.decay_and_beta = nn.Linear(width, heads + writes, bias=False)
-        self.A_log, self.dt_bias = map(nn.Parameter, _initial_decay(heads, decay_init))
+        self.decays = heads if decay else 0
+        self.decay_and_beta = nn.Linear(width, self.decays + writes, bias=False)
+        if decay:
+            self.A_log, self.dt_bias = map(nn.Parameter, initial_decay(heads, decay_init))
         self.add_output(width)
 
     def recur(
@@ -72,22 +75,9 @@ class GatedDeltaNet(DeltaMixer):
             logits = F.linear(x.to(precision), self.decay_and_beta.weight.to(precision))
         # Contiguous parts, because PyTorch does not vectorise over strided ones.
         decay_logit, beta_logit = (
-            part.contiguous() for part in logits.tensor_split([self.heads], -1)
+            part.contiguous() for part in logits.tensor_split([self.decays], -1)
         )
+        if not self.decays:
+            return logits.new_zeros(*x.shape[:-1], self.heads), self.beta_max * beta_logit.sigmoid()
         g = -self.A_log.to(precision).exp() * F.softplus(decay_logit + self.dt_bias)
         return g, self.beta_max * beta_logit.sigmoid()
-
-
-def _initial_decay(heads: int, rates: Sequence[float] | None) -> tuple[Tensor, Tensor]:
-    """`A_log` and `dt_bias`. A head starts with a decay rate of exp(A_log) softplus(dt_bias)."""
-    if rates is None:
-        factor = 16 * (1 - torch.rand(heads))  # never 0, whose logarithm could not be trained
-        low, high = 0.001, 0.1
-    elif isinstance(rates, Sequence) and len(rates) == 2 and 0 < rates[0] <= rates[1] < math.inf:
-        factor = torch.ones(heads)
-        low, high = rates
-    else:
-        raise ValueError(f"decay_init must be (low, high) with 0 < low <= high, not {rates}")
-    step = low * (high / low) ** torch.rand(heads)
-    inverse_softplus = step + (-(-step).expm1()).log()
-    return factor.log(), inverse_softplus

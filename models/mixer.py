@@ -47,3 +47,9 @@ def check_sizes(**sizes: int) -> None:
     for name, size in sizes.items():
         if not isinstance(size, int) or size < 1:
             raise ValueError(f"{name} must be a positive integer, not {size!r}")
+
+
+def check_beta_max(beta_max: float) -> float:
+    if not 0 < beta_max <= 2:
+        raise ValueError(f"beta_max must be above 0 and at most 2, not {beta_max}")
+    return beta_max

@@ -18,7 +18,15 @@ _UNSUPPORTED = (
     *("A_log", "dt_bias", "gk", "gv", "cp_context"),
 )
 #: Near one of ours in spelling, but harmless.
-_KNOWN = ("cu_seqlens_cpu", "cu_seq_lens_k")
+_KNOWN = ("cu_seqlens_cpu", "cu_seq_lens_k", "output_hidden_states")
+#: A keyword with one of these in it is probably another name for one of ours.
+_STEMS = {
+    "norm": "use_qk_l2norm_in_kernel",
+    "final": "output_final_state",
+    "state": "initial_state",
+    "h0": "initial_state",
+    "scal": "scale",
+}
 
 
 def check_ignorable(keywords: Mapping[str, object]) -> None:
@@ -30,7 +38,9 @@ def check_ignorable(keywords: Mapping[str, object]) -> None:
                 raise ValueError(
                     f"{name} is not supported, and ignoring it would change the result"
                 )
-        elif close := difflib.get_close_matches(name, _OURS, n=1, cutoff=0.8):
+            continue
+        close = difflib.get_close_matches(name, _OURS, n=1, cutoff=0.8)
+        if close := close or [ours for stem, ours in _STEMS.items() if stem in name]:
             raise TypeError(f"unknown argument {name}; did you mean {close[0]}?")
 
 

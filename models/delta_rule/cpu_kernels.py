@@ -15,6 +15,7 @@ from statebench.models.kernels.launch import LANES, Array, Kernel, inlined
 from statebench.models.kernels.simd import (
     FLUSH_DENORMALS,
     load,
+    multiply_add,
     prefetch,
     store,
     swap_float_mode,
@@ -35,11 +36,12 @@ def forward(
     errors: Array,  # [B, H, T, V]: v less what the state recalled for k; empty if not wanted
 ) -> None:  # fmt: skip
     _, length, heads, key_width = q.shape
-    training = checkpoints.size > 0
+    strips = state.shape[2]
     queries = np.empty((CHUNK, key_width), np.float32)
     keys = np.zeros((CHUNK + 1, key_width), np.float32)  # the last token also looks one ahead
     factors = np.empty(CHUNK, np.float32)
-    strip = np.empty((key_width, LANES), np.float32)
+    rows = np.empty((key_width, 2 * LANES), np.float32)
+    arrays = (queries, keys, v, decay, beta, state, output, checkpoints, errors, rows)
     mode = swap_float_mode(FLUSH_DENORMALS)
 
     for job in range(first, last):
@@ -48,35 +50,60 @@ def forward(
             count = min(CHUNK, length - start)
             _gather(q, b, start, count, h, normalize, queries, factors)
             _gather(k, b, start, count, h, normalize, keys, factors)
-            for s in range(state.shape[2]):
-                j = s * LANES
-                recalled = zeros()
-                for i in range(key_width):
-                    row = load(state, (b, h, s, i, 0))
-                    store(strip, (i, 0), row)
-                    recalled += keys[0, i] * row
-                    if training:
-                        store(checkpoints, (b, h, start // CHUNK, s, i, 0), row)
-
-                for c in range(count):
-                    t = start + c
-                    kept = decay[b, t, h]
-                    error = load(v, (b, t, h, j)) - kept * recalled
-                    update = beta[b, t, h] * error
-                    # One sweep writes, reads for this query and recalls for the next key.
-                    read, recalled = zeros(), zeros()
-                    for i in range(key_width):
-                        row = keys[c, i] * update + kept * load(strip, (i, 0))
-                        store(strip, (i, 0), row)
-                        read += queries[c, i] * row
-                        recalled += keys[c + 1, i] * row
-                    store(output, (b, t, h, j), scale * read)
-                    if training:
-                        store(errors, (b, h, t, j), error)
-
-                for i in range(key_width):
-                    store(state, (b, h, s, i, 0), load(strip, (i, 0)))
+            for s in range(0, strips - 1, 2):
+                _sweep(arrays, scale, b, h, start, count, s, True)
+            if strips % 2:
+                _sweep(arrays, scale, b, h, start, count, strips - 1, False)
     swap_float_mode(mode)
+
+
+@inlined
+def _sweep(
+    arrays: tuple[Array, ...], scale: float, b: int, h: int, start: int, count: int, s: int,
+    pair: bool,
+) -> None:  # fmt: skip
+    """A chunk on strip `s`, or on a `pair` of strips, whose sums need not wait for each other."""
+    queries, keys, v, decay, beta, state, output, checkpoints, errors, rows = arrays
+    training, j = checkpoints.size > 0, s * LANES
+    for n in range(1 + pair):
+        for i in range(len(rows)):
+            row = load(state, (b, h, s + n, i, 0))
+            store(rows, (i, n * LANES), row)
+            if training:
+                store(checkpoints, (b, h, start // CHUNK, s + n, i, 0), row)
+    recalled, recalled2 = zeros(), zeros()
+    for i in range(len(rows)):
+        recalled += keys[0, i] * load(rows, (i, 0))
+        if pair:
+            recalled2 += keys[0, i] * load(rows, (i, LANES))
+
+    for c in range(count):
+        t = start + c
+        kept = decay[b, t, h]
+        prefetch(v, (b, t + CHUNK, h, j))
+        error = load(v, (b, t, h, j)) - kept * recalled
+        error2 = load(v, (b, t, h, j + LANES)) - kept * recalled2 if pair else error
+        update, update2 = beta[b, t, h] * error, beta[b, t, h] * error2
+        # One sweep writes, reads for this query and recalls for the next key.
+        read, recalled, read2, recalled2 = zeros(), zeros(), zeros(), zeros()
+        for i in range(len(rows)):
+            key = keys[c, i]
+            row = multiply_add(kept, load(rows, (i, 0)), key * update)
+            store(rows, (i, 0), row)
+            query, next_key = queries[c, i], keys[c + 1, i]
+            read, recalled = read + query * row, recalled + next_key * row
+            if pair:
+                row = multiply_add(kept, load(rows, (i, LANES)), key * update2)
+                store(rows, (i, LANES), row)
+                read2, recalled2 = read2 + query * row, recalled2 + next_key * row
+        for n in range(1 + pair):
+            store(output, (b, t, h, j + n * LANES), scale * (read2 if n else read))
+            if training:
+                store(errors, (b, h, t, j + n * LANES), error2 if n else error)
+
+    for n in range(1 + pair):
+        for i in range(len(rows)):
+            store(state, (b, h, s + n, i, 0), load(rows, (i, n * LANES)))
 
 
 @Kernel
@@ -174,6 +201,7 @@ def _gather(
     for c in range(count):
         for i in range(0, rows.shape[1], LANES):
             store(rows, (c, i), factors[c] * load(x, (b, start + c, h, i)))
+            prefetch(x, (b, start + CHUNK + c, h, i))
 
 
 @inlined

@@ -74,12 +74,18 @@ def _run(
                 write = beta[b, t, h] * k[b, t, h, i]
                 for j in range(value_width):
                     memory[i, j] = kept * memory[i, j] + write * update[j]
-            if dropped:
-                below_half, mask = (1 << (dropped - 1)) - 1, -(1 << dropped)
-                for i in range(len(bits)):
-                    bits[i] = (bits[i] + below_half + ((bits[i] >> dropped) & 1)) & mask
+            drop_bits(bits, dropped)
             read = output[b, t, h]
             for i in range(key_width):
                 weight = q[b, t, h, i]
                 for j in range(value_width):
                     read[j] += weight * memory[i, j]
+
+
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+def drop_bits(bits: NDArray[np.int64], dropped: int) -> None:
+    """Round float64 numbers, seen as integers, so that their lowest `dropped` bits are zero."""
+    if dropped:
+        below_half, mask = (1 << (dropped - 1)) - 1, -(1 << dropped)
+        for i in range(len(bits)):
+            bits[i] = (bits[i] + below_half + ((bits[i] >> dropped) & 1)) & mask

@@ -1,6 +1,7 @@
 """The public function: it checks its arguments, picks a back end and calls it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,10 @@ from statebench.models._checks import check_layout, check_sizes_of
 from statebench.models.delta_rule import dispatch as delta_rule
 
 BACKENDS = ("reference", "cpu", "fla", "triton")
+
+#: Maps q, k, v, a, b, the diagonal, the state and the scale to the output and the new state.
+Backend = Callable[..., tuple[Tensor, Tensor]]
+_substitutes: list[Backend] = []
 
 
 def dplr_delta_rule(
@@ -27,7 +32,7 @@ def dplr_delta_rule(
     output_final_state: bool = False,
     backend: str = "auto",
 ) -> tuple[Tensor, Tensor | None]:
-    """Run the rule, with the arguments of `fla.ops.chunk_dplr_delta_rule`.
+    """Run the rule, with the tensors of `fla.ops.chunk_dplr_delta_rule`, and no packed sequences.
 
     Args:
         q, k: queries and keys [B, T, H, K].
@@ -58,7 +63,15 @@ def dplr_delta_rule(
     state = initial_state.to(precision)
     inputs = (q, k, v, a, b, gate, state)
     trains = torch.is_grad_enabled() and any(x.requires_grad for x in inputs)
-    backend = _choose(backend, q, v.dtype, is_logarithm=gk is not None, trains=trains)
+    backend = choose_backend(
+        q.device,
+        v.dtype,
+        key_width=sizes["K"],
+        sequences=sizes["B"] * sizes["H"],
+        requested=backend,
+        is_logarithm=gk is not None,
+        trains=trains,
+    )
     if sizes["B"] * sizes["T"] == 0:
         return v.clone(), state if output_final_state else None
 
@@ -67,29 +80,45 @@ def dplr_delta_rule(
     if torch.compiler.is_compiling():
         run = torch.compiler.disable(_run)
     with torch.autocast(v.device.type, enabled=False):
-        if gk is not None and backend != "fla":
+        if gk is not None and (backend != "fla" or _substitutes):
             gate = gk.to(precision).exp()
         scale = sizes["K"] ** -0.5 if scale is None else scale
         output, state = run(backend, q, k, v, a, b, gate, state, scale)
     return output.to(v.dtype), state if output_final_state else None
 
 
-def _choose(
-    requested: str, q: Tensor, dtype: torch.dtype, *, is_logarithm: bool, trains: bool
+@contextmanager
+def substituted(backend: Backend) -> Iterator[None]:
+    """Within this block every call, from whatever mixer, runs on `backend`."""
+    _substitutes.append(backend)
+    try:
+        yield
+    finally:
+        _substitutes.pop()
+
+
+def choose_backend(
+    device: torch.device,
+    dtype: torch.dtype,
+    *,
+    key_width: int,
+    sequences: int = 1,
+    requested: str = "auto",
+    is_logarithm: bool = True,
+    trains: bool = True,
 ) -> str:
     def obstacle(backend: str) -> str | None:
         if backend == "fla" and not is_logarithm:
             return "takes gk, and not the diagonal itself"
         # Ours on Triton has the library's needs, but for the size of a grid.
-        sequences = len(q) * q.shape[2] if backend == "fla" else 1
-        alike = "fla" if backend == "triton" else backend
-        return delta_rule._obstacle(alike, q.device, dtype, q.shape[-1], sequences)
+        alike, jobs = ("fla", 1) if backend == "triton" else (backend, sequences)
+        return delta_rule._obstacle(alike, device, dtype, key_width, jobs)
 
     if requested == "auto":
         # The chunked kernels round their products, which is worth it only to train in 16 bits.
         on_gpu = ("fla", "triton") if trains and dtype.itemsize == 2 else ("triton",)
-        fitting = (name for name in (on_gpu if q.is_cuda else ("cpu",)) if not obstacle(name))
-        return next(fitting, "reference")
+        fastest = on_gpu if device.type == "cuda" else ("cpu",)
+        return next((name for name in fastest if not obstacle(name)), "reference")
     if requested not in BACKENDS:
         raise ValueError(f"unknown backend {requested!r}; choose auto, {', '.join(BACKENDS)}")
     if reason := obstacle(requested):
@@ -98,5 +127,7 @@ def _choose(
 
 
 def _run(backend: str, *arguments: Any) -> Any:
+    if _substitutes:
+        return _substitutes[-1](*arguments)
     # Each back end is a module, imported at its first use: Numba and Triton take seconds to load.
     return import_module(f"{__package__}._{backend}").dplr(*arguments)

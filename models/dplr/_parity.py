@@ -17,11 +17,12 @@ def dplr_errors(
     device: torch.device | str = "cpu",
     dtype: torch.dtype = torch.float32,
     gate: str = "gk",
+    gradients: bool = True,
 ) -> dict[str, float]:
     """The relative error of each result and gradient, from the same rounded inputs."""
     inputs = draw_inputs(shape, device, dtype, gate)
-    actual = results_of(backend, inputs)
-    expected = results_of("reference", {name: x.double() for name, x in inputs.items()})
+    actual = results_of(backend, inputs, gradients)
+    expected = results_of("reference", {name: x.double() for name, x in inputs.items()}, gradients)
     return {name: relative_error(actual[name], expected[name]) for name in expected}
 
 
@@ -46,7 +47,9 @@ def draw_inputs(
     }
 
 
-def results_of(backend: str, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+def results_of(
+    backend: str, inputs: dict[str, Tensor], gradients: bool = True
+) -> dict[str, Tensor]:
     leaves = {name: x.detach().requires_grad_() for name, x in inputs.items()}
 
     def run() -> list[Tensor]:
@@ -58,10 +61,12 @@ def results_of(backend: str, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
 
     with torch.no_grad():
         found = dict(zip(("inference_output", "inference_state"), run(), strict=True))
+    if not gradients:
+        return found
     with torch.enable_grad():
         results = run()
     generator = torch.Generator().manual_seed(1)
     upstream = [torch.randn(x.shape, generator=generator).bfloat16().to(x) for x in results]
-    gradients = torch.autograd.grad(results, [*leaves.values()], upstream)
+    derivatives = torch.autograd.grad(results, [*leaves.values()], upstream)
     names = ("output", "state", *(f"d_{name}" for name in leaves))
-    return found | dict(zip(names, (*results, *gradients), strict=True))
+    return found | dict(zip(names, (*results, *derivatives), strict=True))

@@ -1,6 +1,6 @@
 """A vector of 16 floats for Numba, whose own vectoriser gives up on loops as short as ours.
 
-In a compiled function, `load` gives a vector, `+ - *` combine it with vectors and scalars, and
+In a compiled function, `load` gives a vector, `+ - * /` combine it with vectors and scalars, and
 `store` writes it back. LLVM maps it to the machine: two AVX2 registers, or four on Arm. Nothing
 here checks bounds. Numba's disk cache does not notice edits to this file: delete the `.nbi` files
 under `__pycache__` after changing it.
@@ -96,6 +96,33 @@ def sigmoid(typing: Any, value: Any) -> Definition:
     return vector(vector), emit
 
 
+@primitive
+def multiply_add(typing: Any, factor: Any, value: Any, addend: Any) -> Definition:
+    """With a scalar `factor`. Of `a * b + c * d`, LLVM would fuse either product."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(FLOATS, [FLOATS] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v16f32")
+        return builder.call(function, [_spread(builder, arguments[0]), *arguments[1:]])
+
+    return vector(types.float32, vector, vector), emit
+
+
+@primitive
+def exp(typing: Any, value: Any) -> Definition:
+    return vector(vector), lambda context, builder, signature, arguments: _exp(builder, *arguments)
+
+
+@primitive
+def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Definition:
+    """Lane by lane, `then if left > right else otherwise`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return vector(vector, vector, vector, vector), emit
+
+
 @inlined
 def add_to(array: Array, index: tuple[int, ...], value: Vector) -> None:
     store(array, index, load(array, index) + value)
@@ -136,27 +163,32 @@ FLUSH_DENORMALS = 0x9FC0
 def _exp(builder: Any, x: Any) -> Any:
     """exp(x) = 2^n exp(r), with |r| <= ln(2) / 2 small enough for a short Taylor series."""
 
-    def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    def fused(a: Any, b: Any, c: Any) -> Any:
         return builder.fadd(builder.fmul(a, b, flags=FUSABLE), c, flags=FUSABLE)
 
     for beyond, limit in ((">", _constant(80)), ("<", _constant(-80))):  # NaN passes through
         x = builder.select(builder.fcmp_ordered(beyond, x, limit), limit, x)
     # Adding 1.5 * 2^23 rounds to an integer, which is left in the low bits with the exponent bias.
     rounder = _constant(1.5 * 2**23 + 127)
-    biased = multiply_add(x, _constant(1 / math.log(2)), rounder)
+    biased = fused(x, _constant(1 / math.log(2)), rounder)
     n = builder.fsub(biased, rounder)
     power = builder.shl(builder.bitcast(biased, INTEGERS), ir.Constant(INTEGERS, [23] * LANES))
 
     coarse = 355 / 512  # ln(2) in so few bits that its product with n is exact
-    r = multiply_add(n, _constant(coarse - math.log(2)), multiply_add(n, _constant(-coarse), x))
+    r = fused(n, _constant(coarse - math.log(2)), fused(n, _constant(-coarse), x))
     series = _constant(1 / math.factorial(6))
     for degree in reversed(range(6)):
-        series = multiply_add(series, r, _constant(1 / math.factorial(degree)))
+        series = fused(series, r, _constant(1 / math.factorial(degree)))
     return builder.fmul(series, builder.bitcast(power, FLOATS))
 
 
 def _constant(value: float) -> Any:
     return ir.Constant(FLOATS, [float(value)] * LANES)
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_constant(0), scalar, ir.IntType(32)(0))
+    return _pick(builder, first, [0] * LANES)
 
 
 def _pick(builder: Any, value: Any, lanes: list[int]) -> Any:
@@ -185,9 +217,7 @@ def _define_operator(function: Callable[[Any, Any], Any], instruction: str) -> N
         operands = []
         for value, kind in zip(arguments, signature.args, strict=True):
             if kind != vector:
-                scalar = context.cast(builder, value, kind, types.float32)
-                first = builder.insert_element(_constant(0), scalar, ir.IntType(32)(0))
-                value = _pick(builder, first, [0] * LANES)
+                value = _spread(builder, context.cast(builder, value, kind, types.float32))
             operands.append(value)
         return getattr(builder, instruction)(*operands, flags=FUSABLE)
 
@@ -200,3 +230,4 @@ _define_operator(operator.add, "fadd")
 _define_operator(operator.iadd, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -11,7 +11,6 @@ from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
 from statebench.commands._shared import of_statebench
 from statebench.config.composing import compose
-from statebench.evaluation.precision import delta_mixers
 from statebench.reports.charts import save_figure
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
@@ -54,7 +53,7 @@ def main(arguments: list[str]) -> None:
         indices=indices,
         length=trained_length,
     )
-    transitions = record_transitions(model, batch) if delta_mixers(model) else None
+    transitions = record_transitions(model, batch)
     trajectories = [
         follow(
             model,

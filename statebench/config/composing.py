@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,8 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
 
 def _composed(name: str, overrides: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
     """The settings, and the file that was chosen from each group."""
-    with initialize_config_module("statebench.configs", version_base="1.3"), _clear_errors(name):
+    files = initialize_config_module("statebench.configs", version_base="1.3")
+    with files, _clear_errors(name, overrides):
         config = hydra_compose(name, list(overrides), return_hydra_config=True)
         choices = dict(config.hydra.runtime.choices)
         body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
@@ -112,7 +113,7 @@ def _refuse_shadowed_files(config_dir: Path, choices: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _clear_errors(name: str) -> Iterator[None]:
+def _clear_errors(name: str, overrides: Sequence[str]) -> Iterator[None]:
     """Hydra's errors, in one line that names the key and what it could have been."""
     try:
         yield
@@ -124,7 +125,11 @@ def _clear_errors(name: str) -> Iterator[None]:
         raise UserError(f"a config file is not valid YAML: {error}") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+            choices = (*GROUPS, "experiment", "lm", "plan", "hydra.searchpath")
+            chosen = [each for each in overrides if key_of(each) in {*choices} - {unknown[1]}]
             known: Any = OmegaConf.to_container(hydra_compose(name))
+            with suppress(HydraException):  # a group that this command lacks
+                known = OmegaConf.to_container(hydra_compose(name, chosen))
             close = difflib.get_close_matches(unknown[1], flatten(known) | known)
             hint = f"; did you mean {' or '.join(close)}?" if close else ""
             raise UserError(f"unknown key {unknown[1]}{hint}") from None

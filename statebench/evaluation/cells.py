@@ -106,7 +106,7 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
     A task's filler is only ever for training.
     """
     variant = [f"train_{e}" if e.startswith("task.filler") else e for e in config.variant]
-    for key in ("task", "format"):
+    for key in ("task", "format") if config.task.levels else ("task",):
         trained = getattr(config, key)
         if target is None or getattr(target, key) != trained:
             variant = [f"train_{edit}" if edit.startswith(f"{key}.") else edit for edit in variant]

@@ -1,7 +1,7 @@
 """Evaluating with the recurrent state held in fewer, or more, bits."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -12,24 +12,34 @@ from statebench.config.settings import EvalConfig
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.dplr._dispatch import substituted
 from statebench.models.mixer import Mixer
 from statebench.runtime.errors import UserError
 
 
 def delta_mixers(model: Backbone) -> list[DeltaMixer]:
-    """Those whose recurrence is the delta rule. A subclass may have one of its own."""
-    return [mixer for mixer in model.mixers if isinstance(mixer, DeltaMixer) and _calls_rule(mixer)]
+    """Those whose recurrence is one of our rules. A subclass may have one of its own."""
+    layers = [mixer for mixer in model.mixers if isinstance(mixer, DeltaMixer)]
+    return [mixer for mixer in layers if _calls_a_rule(mixer, model.config.width)]
 
 
 @torch.no_grad()
-def _calls_rule(mixer: DeltaMixer) -> bool:
+def _calls_a_rule(mixer: Mixer, width: int) -> bool:
+    """`DeltaMixer.apply_rule`, or `dplr_delta_rule`."""
+
     class Called(Exception):
         pass
 
-    with mock.patch.object(mixer, "rule", side_effect=Called), suppress(Called):
-        mixer(mixer.qkv.weight.new_zeros(1, 2, mixer.qkv.in_features))
-        return False
-    return True
+    stop = mock.Mock(side_effect=Called)
+    with ExitStack() as stack:
+        stack.enter_context(substituted(stop))
+        if isinstance(mixer, DeltaMixer):
+            stack.enter_context(mock.patch.object(mixer, "rule", stop))
+        try:
+            mixer(next(mixer.parameters(), torch.zeros(())).new_zeros(1, 2, width), None)
+        except Called:
+            return True
+    return False
 
 
 def check_precision(model: Backbone, settings: EvalConfig) -> None:
@@ -39,17 +49,18 @@ def check_precision(model: Backbone, settings: EvalConfig) -> None:
 def check_rule_is_used(mixers: Iterable[Mixer], config: ModelConfig, settings: EvalConfig) -> None:
     if not settings.precision:
         return
-    layers = [mixer for mixer in mixers if isinstance(mixer, DeltaMixer)]
-    if not layers:
-        raise UserError(
-            f"eval.precision rounds the state of the delta rule, which {config.name} lacks"
-        )
-    for mixer in layers:
-        if not _calls_rule(mixer):
+    rounded = {mixer: _calls_a_rule(mixer, config.width) for mixer in mixers}
+    for mixer, is_rounded in rounded.items():
+        if isinstance(mixer, DeltaMixer) and not is_rounded:
             raise UserError(
                 "eval.precision rounds the state inside `apply_rule`, which "
                 f"{type(mixer).__name__} does not call"
             )
+    if not any(rounded.values()):
+        raise UserError(
+            "eval.precision rounds the state of the delta rule or of `dplr_delta_rule`, which "
+            f"{config.name} lacks"
+        )
 
 
 @contextmanager
@@ -71,6 +82,10 @@ def state_precision(model: Backbone, settings: EvalConfig) -> Iterator[None]:
         yield
         return
     from statebench.models.delta_rule.rounded import rounded_delta_rule
+    from statebench.models.dplr._rounded import dplr
 
-    with replaced_rule(model, partial(rounded_delta_rule, mantissa_bits=settings.mantissa_bits)):
+    with (
+        replaced_rule(model, partial(rounded_delta_rule, mantissa_bits=settings.mantissa_bits)),
+        substituted(partial(dplr, mantissa_bits=settings.mantissa_bits)),
+    ):
         yield

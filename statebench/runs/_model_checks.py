@@ -5,20 +5,20 @@ from contextlib import suppress
 import torch
 
 from statebench.config._limits import MOST_PARAMETERS
-from statebench.models.backbone import Backbone, build_mixer
+from statebench.models.backbone import build_mixer, count_parameters
 from statebench.models.config import ModelConfig
 from statebench.models.contract import BrokenContract, check_mixer
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.mixer import Mixer
 from statebench.runs.weights import private_randomness
 from statebench.runtime.errors import UserError
 
 
 def check_size(config: ModelConfig, vocabulary_size: int) -> None:
-    """This allocates nothing. A mixer that reads its weights as it is built cannot be counted."""
     count = 0
-    with suppress(Exception), private_randomness(0), torch.device("meta"):
-        count = Backbone(config, vocabulary_size).parameter_count()
+    with suppress(Exception):  # not every mixer can be counted
+        count = count_parameters(config, vocabulary_size)
     if count > MOST_PARAMETERS:
         raise UserError(
             f"the model has {count:,} parameters, and the limit is {MOST_PARAMETERS:,}; lower "
@@ -37,8 +37,15 @@ def sample_mixers(config: ModelConfig) -> dict[str, Mixer]:
 
 def check_contracts(config: ModelConfig, device: torch.device) -> None:
     for kind, mixer in sample_mixers(config).items():
-        if isinstance(mixer, DeltaMixer) and device.type == "cuda":
-            mixer.backend = "chunked"  # Triton's kernels have a check of their own
+        try:
+            mixer.backend_name(device)
+        except ValueError as error:  # a back end that cannot run here
+            raise UserError(f"model.mixers.{kind}: {error}") from None
+        if device.type == "cuda":  # Triton's kernels have a check of their own
+            if isinstance(mixer, DeltaMixer):
+                mixer.backend = "chunked"
+            elif isinstance(mixer, DplrMixer):
+                mixer.backend = "reference"
         try:
             check_mixer(mixer, config.width, device)
         except BrokenContract as error:

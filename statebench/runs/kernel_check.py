@@ -25,6 +25,7 @@ import torch
 from statebench.models._triton_parity import Case
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.mixer import Mixer
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import done_once, write_atomically
@@ -40,6 +41,8 @@ PATIENCE_SECONDS = 3600
 #: The modules that decide what is launched.
 LAUNCHERS = (
     "delta_rule/fla.py",
+    "dplr/_fla.py",
+    "dplr/_triton.py",
     "kernels/_triton_launch.py",
     "kernels/_triton_ops.py",
     "_triton_parity.py",
@@ -64,10 +67,37 @@ def check_kernels(
     A layer that asked for `fla` by name is not moved: that is an error. `tune_on` is the batch and
     time on which to look for each training kernel's fastest launch.
     """
+    uses = _uses(bf16, gradients)
+    _check_dplr([m for m in model.mixers if isinstance(m, DplrMixer)], world, uses)
     layers = [m for m in model.mixers if isinstance(m, DeltaMixer) and m.uses_triton(world.device)]
-    if not layers:
+    if not (faults := _faults(cases_for(layers, bf16=bf16, gradients=gradients), world, tune_on)):
         return
+    if any(layer.backend == "fla" for layer in layers):
+        raise UserError(
+            f"backend=fla was asked for, but its kernels are wrong on this GPU: {faults}. "
+            "Choose backend=auto or chunked, or try a newer Triton"
+        )
+    _move(layers, "chunked", faults)
 
+
+def _check_dplr(layers: list[DplrMixer], world: World, uses: list[dict[str, bool]]) -> None:
+    """From the library's kernels such layers move to ours, which are then checked in turn."""
+    cases = dict.fromkeys(Case.of_dplr(m, world.device, **use) for use in uses for m in layers)
+    if not (faults := _faults([case for case in cases if case.dplr in ("fla", "triton")], world)):
+        return
+    if any(layer.backend != "auto" for layer in layers):
+        raise UserError(
+            f"the kernels of `dplr_delta_rule` are wrong on this GPU: {faults}. "
+            "Choose another backend, such as the slow `reference`, or try a newer Triton"
+        )
+    _move(layers, "triton", faults)
+    _check_dplr(layers, world, uses)
+
+
+def _faults(cases: list[Case], world: World, tune_on: tuple[int, int] | None = None) -> str:
+    """What is wrong on any process; empty if nothing is."""
+    if not cases:
+        return ""
     _pin_tools()
 
     def fault_of(case: Case) -> str | None:
@@ -84,34 +114,34 @@ def check_kernels(
         return None
 
     with ThreadPoolExecutor() as pool:
-        verdicts = pool.map(fault_of, cases_for(layers, bf16=bf16, gradients=gradients))
+        verdicts = pool.map(fault_of, cases)
         _adopt({"launches": {}})  # the library takes seconds to import, so do that meanwhile
         ours = list(verdicts)
-    faults = "; ".join(
-        sorted({fault for theirs in world.gather(ours) for fault in theirs if fault})
-    )
-    if not faults:
-        return
-    world.raise_if_stopped()  # the signal may have ended the comparison
-    if any(layer.backend == "fla" for layer in layers):
-        raise UserError(
-            f"backend=fla was asked for, but its kernels are wrong on this GPU: {faults}. "
-            "Choose backend=auto or chunked, or try a newer Triton"
-        )
+    faults = sorted({fault for theirs in world.gather(ours) for fault in theirs if fault})
+    if faults:
+        world.raise_if_stopped()  # the signal may have ended the comparison
+    return "; ".join(faults)
+
+
+def _move(layers: Iterable[DeltaMixer | DplrMixer], backend: str, faults: str) -> None:
     log.warning(
         "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
-        "`chunked` back end instead. A newer Triton may mend this.\n%s",
-        *("!" * 80, faults, "!" * 80),
+        "`%s` back end instead. A newer Triton may mend this.\n%s",
+        *("!" * 80, faults, backend, "!" * 80),
     )
     for layer in layers:
-        layer.backend = "chunked"
+        layer.backend = backend
+
+
+def _uses(bf16: bool, gradients: bool) -> list[dict[str, bool]]:
+    """Training, if there are `gradients`, and then evaluation, which is always in fp32."""
+    first = {"bf16": bf16, "gradients": gradients}
+    return [first, {"bf16": False, "gradients": False}] if gradients else [first]
 
 
 def cases_for(mixers: Iterable[Mixer], *, bf16: bool, gradients: bool) -> list[Case]:
-    """Training, if there are `gradients`, and then evaluation, which is always in fp32."""
-    uses = [(bf16, True), (False, False)] if gradients else [(bf16, False)]
     layers = [mixer for mixer in mixers if isinstance(mixer, DeltaMixer)]
-    cases = (Case.of(layer, bf16=low, gradients=trains) for low, trains in uses for layer in layers)
+    cases = (Case.of(layer, **use) for use in _uses(bf16, gradients) for layer in layers)
     return list(dict.fromkeys(cases))
 
 

@@ -2,6 +2,7 @@
 
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.dplr_mixer import DplrMixer
 from statebench.tasks import Problem
 
 
@@ -13,7 +14,7 @@ def narrow_key_warnings(model: Backbone, problem: Problem) -> list[str]:
     shares_out = not problem.mixes_registers
     warnings = {}
     for kind, mixer in zip(model.config.layout, model.mixers, strict=True):
-        if not isinstance(mixer, DeltaMixer):
+        if not isinstance(mixer, DeltaMixer | DplrMixer):
             continue
         if mixer.key_width * (mixer.heads if shares_out else 1) >= problem.registers:
             return []  # one layer with room is enough

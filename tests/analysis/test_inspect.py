@@ -1,6 +1,7 @@
 """The constructed model is the yardstick here, since we know what it does."""
 
 import pytest
+import torch
 
 from statebench.analysis.constructions import construct
 from statebench.analysis.inspection.trajectory import follow
@@ -9,6 +10,7 @@ from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.tasks import training_batch
 from tests.helpers import train
+from tests.models.test_zoo import build
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +29,19 @@ def test_each_token_role_gets_its_own_beta_and_eigenvalue(problem):
     assert transitions.decay.min() == 1
 
 
+def test_a_step_of_the_other_rule_reads_as_beta_and_decay(problem):
+    model = build("kda_neg")
+    for mixer in model.mixers:  # beta is then 1, and every channel keeps exp(-0.001)
+        torch.nn.init.zeros_(mixer.beta.weight)
+        torch.nn.init.zeros_(mixer.decay[0].weight)
+    batch = training_batch(problem, seed=0, split="validation", step=0, indices=[0], length=8)
+    transitions = record_transitions(model, batch)
+    assert transitions.channels[3:5] == ["layer 0 head 3", "layer 1 head 0"]
+    assert transitions.beta == pytest.approx(1, abs=1e-3)
+    assert transitions.decay == pytest.approx(0.999, abs=1e-5)
+    assert transitions.eigenvalue == pytest.approx(0, abs=1e-3)
+
+
 def test_the_first_error_comes_when_the_state_has_faded(problem):
     model = construct(problem)
     sound = follow(model, problem, seed=0, index=0, length=2000, probes=12)
@@ -39,7 +54,7 @@ def test_the_first_error_comes_when_the_state_has_faded(problem):
     assert fading.assignments[0] < fading.first_error < 2000
 
 
-@pytest.mark.parametrize("model", ["hybrid_neg", "deltaproduct", "lstm"])
+@pytest.mark.parametrize("model", ["hybrid_window", "deltaproduct", "lstm", "mamba2"])
 @pytest.mark.slow
 def test_the_command_draws_any_recurrent_model(tmp_path, model):
     train(tmp_path, f"model={model}", "level=soluble", "train.steps=1")

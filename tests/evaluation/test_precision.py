@@ -2,9 +2,15 @@ import pytest
 import torch
 
 from statebench.commands.cli import main
+from statebench.config.grids import run_config
+from statebench.evaluation.precision import check_precision, state_precision
 from statebench.evaluation.table import read_table
+from statebench.models.backbone import Backbone
 from statebench.models.delta_rule import gated_delta_rule, rounded
 from statebench.models.delta_rule.rounded import rounded_delta_rule
+from statebench.models.dplr import dplr_delta_rule
+from statebench.models.dplr._parity import draw_inputs
+from statebench.models.mixer import Mixer
 from tests.helpers import QUICK_EVAL, quick
 
 pytestmark = pytest.mark.usefixtures("unrendered")
@@ -53,3 +59,34 @@ def test_the_option_reaches_the_layers_and_the_variant(trained, monkeypatch):
 def test_a_precision_that_cannot_be_given_is_refused(tmp_path, capsys, overrides):
     assert main(["train", *quick(f"run_dir={tmp_path}", *overrides)]) == 2
     assert "eval.precision" in capsys.readouterr().err
+
+
+class Theirs(Mixer):
+    """A user's, which only calls the function."""
+
+    def __init__(self, width):
+        super().__init__()
+
+    def forward(self, x, state=None):
+        x = x[:, :, None].tanh() / 8
+        options = {"diagonal": x, "initial_state": state, "output_final_state": True}
+        y, state = dplr_delta_rule(x, x, x, x, -x, **options)
+        return y[:, :, 0], state
+
+
+def test_a_call_of_the_other_rule_is_rounded_after_every_step():
+    mine = ["model.pattern=[mine]", f"+model.mixers.mine.target={__name__}.Theirs"]
+    config = run_config([*mine, "eval.precision=bf16"])
+    model, inputs = Backbone(config.model, 9), draw_inputs((2, 20, 2, 4, 5), "cpu", torch.float64)
+    inputs = {name: x.double() for name, x in inputs.items()}
+    state = inputs.pop("initial_state")
+    check_precision(model, config.eval)
+    with state_precision(model, config.eval):
+        output, ours = dplr_delta_rule(**inputs, initial_state=state, output_final_state=True)
+    for t in range(20):
+        step = {name: x[:, t : t + 1] for name, x in inputs.items()}
+        state = dplr_delta_rule(**step, initial_state=state, output_final_state=True)[1]
+        state = state.bfloat16().double()
+    torch.testing.assert_close(ours, state, atol=1e-12, rtol=0)
+    read = torch.einsum("bhk,bhkv->bhv", inputs["q"][:, -1], state)
+    torch.testing.assert_close(output[:, -1], read / 2)

@@ -59,6 +59,11 @@ def test_a_keyword_that_matters_is_not_ignored():
         gated_delta_rule(*inputs(), use_gate_in_kernel=True)
     with pytest.raises(TypeError, match="did you mean initial_state"):
         gated_delta_rule(*inputs(), inital_state=torch.zeros(1, 2, 16, 8))
+    for name in ("use_qk_l2norm", "state", "h0", "return_final_state"):
+        with pytest.raises(TypeError, match=f"unknown argument {name}"):
+            gated_delta_rule(*inputs(), **{name: True})
+    with pytest.raises(ValueError, match="g must be a tensor"):
+        gated_delta_rule(*inputs()[:3], None, inputs()[4])
 
 
 def test_inside_qwen3_next_forward_backward_and_with_a_cache(monkeypatch):

@@ -144,3 +144,10 @@ def test_the_published_layer_has_its_parameter_count():
 def test_a_bad_option_is_named(key, value):
     with pytest.raises(ValueError, match=key):
         build(**{key: value})
+
+
+def test_without_decay_nothing_fades_and_no_weight_is_idle():
+    layer, x = build(decay=False), torch.randn(2, 30, WIDTH)
+    g, beta = layer.gates(x)
+    assert g.shape == beta.shape and not g.any()
+    assert all(gradient.any() for gradient in with_gradients(layer, x))

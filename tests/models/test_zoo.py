@@ -12,6 +12,7 @@ from statebench.runs.weights import build_model, load_tensors, save_tensors
 
 FILES = resources.files("statebench.configs.model").iterdir()
 MODELS = sorted(file.name.removesuffix(".yaml") for file in FILES if file.name.endswith(".yaml"))
+MODELS.remove("fla")  # it needs a GPU, and test_library_layers.py has it
 PUBLISHED = [
     *("transformer_rope", "transformer_nope"),
     *("gdn_pos", "gdn_neg", "hybrid_pos", "hybrid_neg"),

@@ -32,10 +32,10 @@ def check(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(trial))
     monkeypatch.setattr(kernel_check, "_adopt", lambda report: None)
 
-    def run(ending, backend="auto", **options):
+    def run(ending, backend="auto", name="gdn_neg", **options):
         trial.write_text(f'#!/bin/sh\necho "$3" >> {requests}\n{ending}\n')
         trial.chmod(0o755)
-        model = build("gdn_neg")
+        model = build(name)
         for mixer in model.mixers:
             mixer.backend, mixer.backend_name = backend, lambda device: "fla"
         kernel_check.check_kernels(model, World(), bf16=True, **options)
@@ -59,6 +59,19 @@ def test_wrong_or_crashing_kernels_are_replaced_unless_named(check, caplog, endi
     assert "DISAGREE" in caplog.text and cause in caplog.text
     with pytest.raises(UserError, match=f"backend=fla was asked for.*{cause}"):
         check(ending, backend="fla")
+
+
+def test_the_other_rule_moves_to_our_kernel_if_that_is_right(check, monkeypatch):
+    def as_on_a_gpu(*_, requested, trains, **__):
+        return "fla" if requested == "auto" and trains else "triton"
+
+    monkeypatch.setattr("statebench.models._triton_parity.choose_backend", as_on_a_gpu)
+    with pytest.raises(UserError, match=r"dplr_delta_rule.*d_k is off"):
+        check(reporting(0.5), name="kda_neg")
+    wrong_on_fla = f'case "$3" in *fla*) {reporting(0.5)};; *) {reporting(0)};; esac'
+    backends, asked = check(wrong_on_fla, name="kda_neg")
+    assert backends == {"triton"}
+    assert (asked[-1]["case"]["dplr"], asked[-1]["case"]["gradients"]) == ("triton", True)
 
 
 def test_a_pass_is_kept_until_the_platform_changes(check, monkeypatch):

@@ -24,12 +24,12 @@ def draw_inspection(
 ) -> Figure:
     """Without `transitions`, only the panels that any recurrent model has."""
     layout = [["norm", "errors"]]
-    if transitions:
+    if transitions and transitions.channels:
         layout = [["beta"] * 3, ["decay"] * 3, ["eigenvalues", *layout[0]]]
     figure = Figure(figsize=(13, 3.2 * len(layout)), layout="constrained")
     figure.suptitle(plain_text(title))
     panels = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
-    if transitions:
+    if transitions and transitions.channels:
         _by_role(panels["beta"], transitions.beta, transitions.channels, roles, "mean beta", 2)
         _by_role(
             panels["decay"], transitions.decay, transitions.channels, roles, "mean decay, exp(g)", 1

@@ -1,6 +1,7 @@
-"""What each kind of token does to the state of a delta-rule layer."""
+"""What each kind of token does to the state of a layer that runs on one of our two rules."""
 
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from statebench.evaluation.precision import delta_mixers, replaced_rule
+from statebench.evaluation.precision import replaced_rule
 from statebench.models.backbone import Backbone
 from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.delta_rule.reference import l2_normalize
+from statebench.models.dplr._dispatch import substituted
+from statebench.models.dplr._reference import dplr as plain_dplr
 from statebench.tasks import Batch
 from statebench.tasks.swaps import SwapProblem
 
@@ -33,23 +36,49 @@ class Transitions:
 
 @torch.no_grad()
 def record_transitions(model: Backbone, batch: Batch) -> Transitions:
-    recorded: list[Tensor] = []
+    """There are no channels if no layer calls a rule."""
+    tokens = torch.as_tensor(batch.tokens, device=model.device)
+    recorded = [torch.zeros(3, tokens.numel(), 0)]
+    channels: list[str] = []
+    layers: list[int] = []
 
-    def watch(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, **options: Any) -> Any:
+    def record(*readings: Tensor) -> None:
+        """Each is [batch, time * steps, heads]."""
+        _, length, heads = readings[0].shape
+        steps = length // tokens.shape[1]
+        recorded.append(torch.stack(readings).reshape(3, tokens.numel(), -1).float().cpu())
+        channels.extend(
+            f"layer {layers[-1]} head {head}" + (f" step {step}" * (steps > 1))
+            for step in range(steps)
+            for head in range(heads)
+        )
+
+    def delta(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, **options: Any) -> Any:
         key = l2_normalize(k) if options["use_qk_l2norm_in_kernel"] else k
-        along_key = g.exp() * (1 - beta * key.square().sum(-1))
-        recorded.append(torch.stack([beta, g.exp(), along_key]).reshape(3, batch.tokens.size, -1))
+        record(beta, g.exp(), g.exp() * (1 - beta * key.square().sum(-1)))
         return gated_delta_rule(q, k, v, g, beta, **options)
 
-    with replaced_rule(model, watch):
-        model.absorb(torch.as_tensor(batch.tokens, device=model.device))
-    channels = [
-        f"layer {model.mixers.index(mixer)} head {head}" + (f" step {step}" * (mixer.steps > 1))
-        for mixer in delta_mixers(model)
-        for step in range(mixer.steps)
-        for head in range(mixer.heads)
-    ]
-    return Transitions(channels, *torch.cat(recorded, dim=-1).mT.cpu().numpy())
+    def dplr(*arguments: Any) -> tuple[Tensor, Tensor]:
+        record(*_as_delta_step(*arguments[3:6]))
+        return plain_dplr(*arguments)
+
+    with ExitStack() as stack:
+        stack.enter_context(replaced_rule(model, delta))
+        stack.enter_context(substituted(dplr))
+        for layer, mixer in enumerate(model.mixers):
+            stack.enter_context(
+                mixer.register_forward_pre_hook(lambda *_, n=layer: layers.append(n))
+            )
+        model.features(tokens)
+    return Transitions(channels, *torch.cat(recorded, dim=-1).mT.numpy())
+
+
+def _as_delta_step(a: Tensor, b: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Beta, decay and eigenvalue of the delta rule that does to `b` what diag + b a^T does."""
+    weights = b.square() + 1e-30  # where b is 0, every channel counts alike
+    decay = (weights * diagonal).sum(-1) / weights.sum(-1)
+    removed = -(a * b).sum(-1)
+    return removed / decay.where(decay != 0, 1), decay, decay - removed
 
 
 def positions_by_role(

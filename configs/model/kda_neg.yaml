@@ -1,0 +1,11 @@
+# Kimi Delta Attention with eigenvalues in [-1, 1]. Sized as the scale's gdn.
+pattern: [kda]
+mixers:
+  kda:
+    target: statebench.models.kda.KDA
+    beta_max: 2.0
+    heads: ${model.mixers.gdn.heads}
+    key_width: ${model.mixers.gdn.key_width}
+    value_width: ${model.mixers.gdn.value_width}
+    conv_size: ${model.mixers.gdn.conv_size}
+    decay_init: ${model.mixers.gdn.decay_init}

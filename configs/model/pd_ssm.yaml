@@ -1,0 +1,7 @@
+# PD-SSM. A token's cost grows with the square of state_width, so no scale changes it.
+pattern: [pd]
+mixers:
+  pd:
+    target: statebench.models.pd_ssm.PDSSM
+    state_width: 32
+    matrices: 8

@@ -1,0 +1,11 @@
+# RWKV-7's time mixing. Sized as the scale's gdn.
+pattern: [rwkv7]
+mixers:
+  rwkv7:
+    target: statebench.models.rwkv7.RWKV7
+    beta_max: 1.0
+    rank: ${model.mixers.gdn.key_width}
+    heads: ${model.mixers.gdn.heads}
+    key_width: ${model.mixers.gdn.key_width}
+    value_width: ${model.mixers.gdn.value_width}
+    decay_init: ${model.mixers.gdn.decay_init}

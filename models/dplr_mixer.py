@@ -1,0 +1,55 @@
+"""What the mixers that run on the diagonal-plus-rank-one rule have in common.
+
+Shapes: B batch, T time, H heads, K key width, V value width.
+"""
+
+import torch
+from torch import Tensor
+
+from statebench.models.dplr import BACKENDS, dplr_delta_rule
+from statebench.models.dplr._dispatch import choose_backend
+from statebench.models.kernels import rms_norm
+from statebench.models.mixer import Mixer, check_sizes
+
+
+class DplrMixer(Mixer):
+    """A subclass defines `forward`. Training checks the GPU's kernels at these sizes first."""
+
+    def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
+        super().__init__()
+        check_sizes(heads=heads, key_width=key_width, value_width=value_width)
+        if backend not in ("auto", *BACKENDS):
+            raise ValueError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")
+        self.heads, self.key_width, self.value_width = heads, key_width, value_width
+        self.backend = backend
+
+    def apply_rule(
+        self, *inputs: Tensor, memory: Tensor | None, scale: float | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The recurrence on q, k, v, a, b and gk: what is read [B, T, H, V], and the memory."""
+        read, memory = dplr_delta_rule(
+            *inputs,
+            scale=scale,
+            initial_state=memory,
+            output_final_state=True,
+            backend=self.backend,
+        )
+        assert memory is not None
+        return read, memory
+
+    def split(self, x: Tensor) -> Tensor:
+        """[B, T, H * N] as [B, T, H, N]."""
+        return x.view(*x.shape[:-1], self.heads, x.shape[-1] // self.heads)
+
+    def state_size(self, tokens: int) -> int:
+        return self.heads * self.key_width * self.value_width
+
+    def backend_name(self, device: torch.device) -> str:
+        dtype = torch.bfloat16 if device.type == "cuda" else next(self.parameters()).dtype
+        return choose_backend(device, dtype, key_width=self.key_width, requested=self.backend)
+
+
+def unit_length(x: Tensor, epsilon: float = 1e-6) -> Tensor:
+    """x / sqrt(|x|^2 + epsilon), by way of the fused norm."""
+    width = x.shape[-1]
+    return rms_norm(x, x.new_full([width], width**-0.5), epsilon / width)

@@ -1,0 +1,90 @@
+"""PD-SSM (Terzic and others, 2025): a complex state whose entries are turned, then moved.
+
+    state <- P D state + drive
+
+D is diagonal. P has a single 1 in each column, at the largest entry of that column in a mix of a
+few learned matrices; its gradient is that of the column's softmax.
+
+Shapes: B batch, T time, N state width, M matrices. A complex vector is 2 N reals, real parts first.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from statebench.models.kernels.launch import LANES
+from statebench.models.layers import low_rank
+from statebench.models.mixer import Mixer, check_sizes
+
+
+class PDSSM(Mixer):
+    def __init__(self, width: int, *, state_width: int, matrices: int) -> None:
+        super().__init__()
+        check_sizes(state_width=state_width, matrices=matrices)
+        self.selector = nn.Linear(width, matrices)
+        self.dictionary = nn.Parameter(torch.randn(matrices, state_width, state_width))
+        self.modulus = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
+        self.phase = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
+        self.drive = nn.Linear(width, 2 * state_width, bias=False)
+        self.norm = nn.LayerNorm(2 * state_width)
+        self.output = nn.Linear(2 * state_width, width, bias=False)
+
+    def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        # Outside autocast: errors in D compound, and there are no complex numbers in bf16.
+        with torch.autocast(x.device.type, enabled=False):
+            x = x.to(self.dictionary.dtype)
+            modulus, phase = self.modulus(x).sigmoid(), 2 * math.pi * self.phase(x).sigmoid()
+            turn = torch.cat([modulus * phase.cos(), modulus * phase.sin()], dim=-1)
+            drive = self.drive(x)
+            state = torch.zeros_like(drive[:, 0]) if state is None else state
+            states = scan(self.selector(x).softmax(-1), self.dictionary, turn, drive, state)
+        return self.output(self.norm(states)), states[:, -1].clone()
+
+    def state_size(self, tokens: int) -> int:
+        return self.drive.out_features
+
+
+def scan(shares: Tensor, dictionary: Tensor, turn: Tensor, drive: Tensor, start: Tensor) -> Tensor:
+    """The state after each token [B, T, 2 N]. `shares` [B, T, M] mixes `dictionary` [M, N, N]."""
+    inputs = (shares, dictionary, turn, drive, start)
+    if not (drive.is_cpu and drive.dtype == torch.float32 and dictionary.shape[-1] % LANES == 0):
+        return plain_scan(*inputs)
+    from statebench.models.kernels._fused_pd import PdScan
+
+    apply = torch.compiler.disable(PdScan.apply) if torch.compiler.is_compiling() else PdScan.apply
+    states: Tensor = apply(*inputs)
+    return states
+
+
+def plain_scan(
+    shares: Tensor, dictionary: Tensor, turn: Tensor, drive: Tensor, start: Tensor
+) -> Tensor:
+    mix = torch.einsum("btm,mij->btij", shares, dictionary)
+    rows = mix.argmax(-2)
+    turn, drive, start = (torch.complex(*x.chunk(2, dim=-1)) for x in (turn, drive, start))
+    if mix.requires_grad:
+        with torch.no_grad():
+            turned = torch.view_as_real(turn * _doubling(rows, turn, drive, start)[:, :-1])
+        soft = mix.softmax(-2)
+        drive = drive + torch.view_as_complex((soft - soft.detach()) @ turned)  # adds exactly 0
+    states = _doubling(rows, turn, drive, start)[:, 1:]
+    return torch.cat([states.real, states.imag], dim=-1)
+
+
+def _doubling(rows: Tensor, turn: Tensor, drive: Tensor, start: Tensor) -> Tensor:
+    """`start` and every later state, in log T passes: two steps of this form make a third."""
+    rows, turn = F.pad(rows, (0, 0, 1, 0)), F.pad(turn, (0, 0, 1, 0))
+    drive, span = torch.cat([start[:, None], drive], dim=1), 1
+    while span < drive.shape[1]:
+        first, to, by = rows[:, :-span], rows[:, span:], turn[:, span:]
+        joined = (
+            to.gather(-1, first),
+            by.gather(-1, first) * turn[:, :-span],
+            drive[:, span:].scatter_add(-1, to, by * drive[:, :-span]),
+        )
+        pairs = zip((rows, turn, drive), joined, strict=True)
+        rows, turn, drive = (torch.cat([old[:, :span], new], dim=1) for old, new in pairs)
+        span *= 2
+    return drive
