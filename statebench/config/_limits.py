@@ -19,6 +19,7 @@ LIMITS: dict[str, float] = {
     "model.mixers.*width": 65_536,
     "model.mixers.*.conv_size": 1_024,
     "model.mixers.*.steps": 1_024,
+    "model.mixers.*.matrices": 1_024,
     "train.steps": 1e9,
     "train.batch": 2**24,
     "train.micro_batch_tokens": 1e9,
