@@ -48,7 +48,7 @@ def test_cfg_job_works_for_other_commands(command, key, value, capsys):
 def test_help_lists_every_model_and_the_chosen_ones_keys(mine, capsys):
     text = printed(capsys, "train", "--help", "model=mine", "--config-dir", mine)
     for part in (
-        "deltaproduct, gdn_exact",
+        "deltaproduct, fla, gdn2, gdn_exact",
         "lstm, mine",
         "model.mixers.own.depth=3",
         "config_dir=",
