@@ -49,7 +49,7 @@ def test_help_lists_every_model_and_the_chosen_ones_keys(mine, capsys):
     text = printed(capsys, "train", "--help", "model=mine", "--config-dir", mine)
     for part in (
         "deltaproduct, fla, gdn2, gdn_exact",
-        "lstm, mine",
+        "mamba2, mine",
         "model.mixers.own.depth=3",
         "config_dir=",
     ):
