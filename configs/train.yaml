@@ -50,7 +50,6 @@ train:
   weight_decay: 0.01
   warmup: 0.02              # share of the steps over which the rate rises from 0
   decay: 0.7                # share of the steps, at the end, over which it falls to 0
-  decay_power: 1.0          # 1: a straight fall; more: a longer tail of low rates
   clip: 1.0                 # largest gradient norm; null: none
   bf16: true                # autocast on CUDA; a CPU always trains in fp32
 

@@ -112,7 +112,6 @@ class TrainConfig(Checked):
     head_start: Natural = 0
     autotune: bool = False
     check_mixers: bool = True
-    decay_power: Positive = 1.0
 
     _key = "train"
 

@@ -1,6 +1,5 @@
 """Which optimiser moves which parameter, and how fast."""
 
-import math
 from typing import Any
 
 import torch
@@ -38,10 +37,10 @@ def build_optimizers(objective: Objective, config: TrainConfig) -> list[Optimize
 
 
 def learning_rate(step: int, config: TrainConfig) -> float:
-    """The rate at `step`, counted from 1: a linear rise, a plateau and a fall."""
+    """The rate at `step`, counted from 1: a linear rise, a plateau and a linear fall."""
     rise = step / max(1.0, config.warmup * config.steps)
     fall = (config.steps - step + 1) / max(1.0, config.decay * config.steps)
-    return config.lr * min(rise, math.pow(min(1.0, fall), config.decay_power))
+    return config.lr * min(1.0, rise, fall)
 
 
 def rate_factor(group: dict[str, Any], step: int, config: TrainConfig) -> float:

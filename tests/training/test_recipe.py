@@ -57,14 +57,6 @@ def test_the_rate_rises_holds_and_falls(config):
     assert learning_rate(1, dataclasses.replace(train, steps=1)) == 1.0
 
 
-def test_a_power_bends_the_fall_and_nothing_else(config):
-    train = dataclasses.replace(
-        config.train, steps=100, lr=1.0, warmup=0.1, decay=0.5, decay_power=2
-    )
-    rates = [learning_rate(step, train) for step in (1, 10, 51, 76, 100)]
-    assert rates == pytest.approx([0.1, 1.0, 1.0, 0.25, 0.0004])
-
-
 def test_muon_agrees_with_pytorch_up_to_its_bf16():
     torch.manual_seed(0)
     start = [torch.randn(shape) for shape in [(48, 24), (48, 24), (24, 64)]]
