@@ -11,12 +11,13 @@ Indices: b batch, h head, t token, c token within its chunk, s strip, i row, j c
 import numpy as np
 
 from statebench.models.delta_rule.reference import L2_EPSILON
-from statebench.models.kernels.launch import LANES, Array, Kernel, inlined
+from statebench.models.kernels.launch import AHEAD, LANES, Array, Kernel, inlined
 from statebench.models.kernels.simd import (
     FLUSH_DENORMALS,
     load,
     multiply_add,
     prefetch,
+    scratch,
     store,
     swap_float_mode,
     total,
@@ -37,23 +38,24 @@ def forward(
 ) -> None:  # fmt: skip
     _, length, heads, key_width = q.shape
     strips = state.shape[2]
-    queries = np.empty((CHUNK, key_width), np.float32)
-    keys = np.zeros((CHUNK + 1, key_width), np.float32)  # the last token also looks one ahead
+    queries = scratch(CHUNK, key_width)
+    keys = scratch(CHUNK + 1, key_width)  # the last token also looks one ahead
     factors = np.empty(CHUNK, np.float32)
-    rows = np.empty((key_width, 2 * LANES), np.float32)
+    rows = scratch(key_width, 2 * LANES)
     arrays = (queries, keys, v, decay, beta, state, output, checkpoints, errors, rows)
     mode = swap_float_mode(FLUSH_DENORMALS)
 
-    for job in range(first, last):
-        b, h = divmod(job, heads)
+    for b in range(first // heads, -(-last // heads)):
         for start in range(0, length, CHUNK):
             count = min(CHUNK, length - start)
-            _gather(q, b, start, count, h, normalize, queries, factors)
-            _gather(k, b, start, count, h, normalize, keys, factors)
-            for s in range(0, strips - 1, 2):
-                _sweep(arrays, scale, b, h, start, count, s, True)
-            if strips % 2:
-                _sweep(arrays, scale, b, h, start, count, strips - 1, False)
+            # The heads take turns, since each token's heads lie side by side in memory.
+            for h in range(max(first - b * heads, 0), min(last - b * heads, heads)):
+                _gather(q, b, start, count, h, normalize, queries, factors)
+                _gather(k, b, start, count, h, normalize, keys, factors)
+                for s in range(0, strips - 1, 2):
+                    _sweep(arrays, scale, b, h, start, count, s, True)
+                if strips % 2:
+                    _sweep(arrays, scale, b, h, start, count, strips - 1, False)
     swap_float_mode(mode)
 
 
@@ -65,22 +67,27 @@ def _sweep(
     """A chunk on strip `s`, or on a `pair` of strips, whose sums need not wait for each other."""
     queries, keys, v, decay, beta, state, output, checkpoints, errors, rows = arrays
     training, j = checkpoints.size > 0, s * LANES
-    for n in range(1 + pair):
-        for i in range(len(rows)):
-            row = load(state, (b, h, s + n, i, 0))
-            store(rows, (i, n * LANES), row)
-            if training:
-                store(checkpoints, (b, h, start // CHUNK, s + n, i, 0), row)
     recalled, recalled2 = zeros(), zeros()
     for i in range(len(rows)):
-        recalled += keys[0, i] * load(rows, (i, 0))
+        row = load(state, (b, h, s, i, 0))
+        store(rows, (i, 0), row)
+        recalled += keys[0, i] * row
         if pair:
-            recalled2 += keys[0, i] * load(rows, (i, LANES))
+            row = load(state, (b, h, s + 1, i, 0))
+            store(rows, (i, LANES), row)
+            recalled2 += keys[0, i] * row
+    if training:
+        for n in range(1 + pair):
+            for i in range(len(rows)):
+                store(checkpoints, (b, h, start // CHUNK, s + n, i, 0), load(rows, (i, n * LANES)))
 
     for c in range(count):
         t = start + c
         kept = decay[b, t, h]
-        prefetch(v, (b, t + CHUNK, h, j))
+        for n in range(1 + pair):
+            prefetch(v, (b, t + CHUNK, h, j + n * LANES))
+            # A store that misses the cache holds up all that follow it, those to `rows` too.
+            prefetch(output, (b, t + AHEAD, h, j + n * LANES))
         error = load(v, (b, t, h, j)) - kept * recalled
         error2 = load(v, (b, t, h, j + LANES)) - kept * recalled2 if pair else error
         update, update2 = beta[b, t, h] * error, beta[b, t, h] * error2
@@ -116,14 +123,11 @@ def backward(
     d_g: Array, d_beta: Array,  # [B, H, T], zero on entry
 ) -> None:  # fmt: skip
     _, length, heads, key_width = q.shape
-    queries, keys = (
-        np.empty((CHUNK, key_width), np.float32),
-        np.empty((CHUNK, key_width), np.float32),
-    )
-    d_queries, d_keys = np.empty_like(queries), np.empty_like(keys)
+    queries, keys = scratch(CHUNK, key_width), scratch(CHUNK, key_width)
+    d_queries, d_keys = scratch(*queries.shape), scratch(*keys.shape)
     query_factors, key_factors = np.empty(CHUNK, np.float32), np.empty(CHUNK, np.float32)
-    before = np.empty((CHUNK + 1, key_width, LANES), np.float32)  # the strip before each token
-    d_strip = np.empty((key_width, LANES), np.float32)
+    before = scratch(CHUNK + 1, key_width, LANES)  # the strip before each token
+    d_strip = scratch(key_width, LANES)
     mode = swap_float_mode(FLUSH_DENORMALS)
 
     for job in range(first, last):
@@ -158,6 +162,9 @@ def backward(
                     # The processor does not foresee the step back to the chunk before.
                     prefetch(d_output, (b, t - CHUNK, h, j))
                     prefetch(errors, (b, h, t - CHUNK, j))
+                    prefetch(d_v, (b, t - CHUNK, h, j))
+                    prefetch(d_q, (b, t, h, j))
+                    prefetch(d_k, (b, t, h, j))
                     prefetch(q, (b, t - CHUNK, h, j))
                     prefetch(k, (b, t - CHUNK, h, j))
                     prefetch(checkpoints, (b, h, chunk - 1, s, c, 0))

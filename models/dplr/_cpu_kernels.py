@@ -9,13 +9,13 @@ Shapes: N chunks of up to C tokens; S = V / 16 strips; the rest as in the packag
 Indices: n sequence, h head, t token, c token within its chunk, s strip, i row, j column.
 """
 
-import numpy as np
-
-from statebench.models.kernels.launch import LANES, Array, Kernel, inlined
+from statebench.models.kernels.launch import AHEAD, LANES, Array, Kernel, inlined
 from statebench.models.kernels.simd import (
     FLUSH_DENORMALS,
     add_to,
     load,
+    prefetch,
+    scratch,
     store,
     swap_float_mode,
     total,
@@ -40,8 +40,8 @@ def forward(
 ) -> None:  # fmt: skip
     _, length, heads, key_width = q.shape
     training = checkpoints.size > 0
-    x = np.zeros((5, CHUNK + 1, key_width), np.float32)  # the last token also looks one ahead
-    strip = np.empty((key_width, LANES), np.float32)
+    x = scratch(5, CHUNK + 1, key_width)  # the last token also looks one ahead
+    strip = scratch(key_width, LANES)
     mode = swap_float_mode(FLUSH_DENORMALS)
     for job in range(first, last):
         n, h = divmod(job, heads)
@@ -60,6 +60,10 @@ def forward(
                 for c in range(count):
                     t = start + c
                     value, moved = load(v, (n, t, h, j)), recalled
+                    _prefetch_five(q, k, a, b, d, (n, t + CHUNK, h, j))
+                    prefetch(v, (n, t + CHUNK, h, j))
+                    prefetch(output, (n, t + AHEAD, h, j))
+                    prefetch(recalls, (n, t + AHEAD, h, j))
                     # One sweep writes, reads for this token and recalls for the next.
                     read, recalled = zeros(), zeros()
                     for i in range(key_width):
@@ -85,12 +89,12 @@ def backward(
     d_q: Array, d_k: Array, d_v: Array, d_a: Array, d_b: Array, d_d: Array,
 ) -> None:  # fmt: skip
     _, length, heads, key_width = q.shape
-    x = np.empty((5, CHUNK, key_width), np.float32)
-    d_x = np.empty_like(x)
-    y = np.empty((3, CHUNK, LANES), np.float32)
-    before = np.empty((CHUNK + 1, LANES, key_width), np.float32)  # the strip before each token
-    d_strip = np.empty((LANES, key_width), np.float32)
-    d_y = np.empty((2, LANES), np.float32)
+    x = scratch(5, CHUNK, key_width)
+    d_x = scratch(*x.shape)
+    y = scratch(3, CHUNK, LANES)
+    before = scratch(CHUNK + 1, LANES, key_width)  # the strip before each token
+    d_strip = scratch(LANES, key_width)
+    d_y = scratch(2, LANES)
     mode = swap_float_mode(FLUSH_DENORMALS)
     for job in range(first, last):
         n, h = divmod(job, heads)
@@ -112,8 +116,16 @@ def backward(
                     for i in range(0, key_width, LANES):
                         store(d_strip, (j, i), load(d_state, (n, h, left + j, i)))
                 for c in range(count):
+                    _prefetch_five(d_q, d_k, d_a, d_b, d_d, (n, start + c, h, left))
+                    prefetch(d_v, (n, start + c, h, left))
                     _replay(x, y, c, before, d_x)
                 for c in range(count - 1, -1, -1):
+                    earlier = (n, start + c - CHUNK, h, left)
+                    _prefetch_five(q, k, a, b, d, earlier)
+                    prefetch(v, earlier)
+                    prefetch(recalls, earlier)
+                    prefetch(d_output, earlier)
+                    prefetch(checkpoints, (n, h, chunk - 1, s, c, 0))
                     _step_back(x, y, c, before, d_strip, d_x, d_y)
                     store(d_v, (n, start + c, h, left), load(d_y, (VALUE, 0)))
                 for j in range(LANES):
@@ -143,6 +155,16 @@ def _gather_five(
             store(x, (A, c, i), load(a, at))
             store(x, (B, c, i), load(b, at))
             store(x, (D, c, i), load(d, at))
+
+
+@inlined
+def _prefetch_five(q: Array, k: Array, a: Array, b: Array, d: Array, at: tuple[int, ...]) -> None:
+    """One head's tokens lie too far apart for the processor to foresee them."""
+    prefetch(q, at)
+    prefetch(k, at)
+    prefetch(a, at)
+    prefetch(b, at)
+    prefetch(d, at)
 
 
 @inlined

@@ -2,8 +2,7 @@
 
 In a compiled function, `load` gives a vector, `+ - * /` combine it with vectors and scalars, and
 `store` writes it back. LLVM maps it to the machine: two AVX2 registers, or four on Arm. Nothing
-here checks bounds. Numba's disk cache does not notice edits to this file: delete the `.nbi` files
-under `__pycache__` after changing it.
+here checks bounds.
 """
 
 import math
@@ -12,10 +11,18 @@ import platform
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 from statebench.models.kernels.launch import LANES, Array, inlined
 
@@ -121,6 +128,17 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
         return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
 
     return vector(vector, vector, vector, vector), emit
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def scratch(*shape: int) -> Array:
+    """Zeros that start on a cache line. In half of Numba's own arrays, every vector spans two."""
+    size = 1
+    for length in shape:
+        size *= length
+    numbers = np.zeros(size + LANES, np.float32)
+    skipped = -np.intp(numbers.ctypes.data) // 4 % LANES
+    return numbers[skipped : skipped + size].reshape(shape)
 
 
 @inlined

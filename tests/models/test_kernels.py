@@ -3,11 +3,12 @@ import subprocess
 import sys
 import threading
 
+import numba
 import pytest
 import torch
 
 from statebench.models.delta_rule.parity import relative_error
-from statebench.models.kernels import operations, threads
+from statebench.models.kernels import operations, simd, threads
 
 
 def norm(function):
@@ -124,3 +125,10 @@ def test_importing_the_layer_loads_neither_numba_nor_triton():
     code = "import sys, statebench.models.gated_deltanet; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "fla", "triton"} & set(loaded)
+
+
+def test_scratch_arrays_are_zero_and_start_on_a_cache_line():
+    compiled = numba.njit(lambda rows: simd.scratch(rows, 16))
+    arrays = [compiled(rows) for rows in range(1, 30)]
+    assert [x.shape for x in arrays] == [(rows, 16) for rows in range(1, 30)]
+    assert not any(x.ctypes.data % 64 or x.any() for x in arrays)
