@@ -52,7 +52,8 @@ def measure(width: int, batch: int, length: int, rounds: int) -> dict[str, objec
     for name in PEERS:
         require_equal(f"our results and those of {name}", ours, contenders[name]())
 
-    seconds = median_seconds(contenders, rounds, warm_up=0)
+    # The peers return so much memory to the system that the next call is mostly page faults.
+    seconds = median_seconds(contenders, rounds, warm_up=0, untimed_calls=1)
     return {
         "head width": width,
         "batch": batch,

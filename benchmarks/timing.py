@@ -31,13 +31,19 @@ def start(threads: int) -> None:
 
 
 def median_seconds(
-    contenders: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 1, pause: float = 0
+    contenders: Mapping[str, Callable[[], object]],
+    rounds: int,
+    warm_up: int = 1,
+    pause: float = 0,
+    untimed_calls: int = 0,
 ) -> dict[str, float]:
     """Each contender's wall time. They take turns, so that a busy machine slows them all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(warm_up + rounds):
         for name, contender in contenders.items():
             time.sleep(pause)
+            for _ in range(untimed_calls):
+                contender()
             started = _now()
             contender()
             seconds[name].append(_now() - started)
