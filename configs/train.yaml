@@ -38,6 +38,8 @@ train:
                             # docs/training.md lists all the keys of a stage.
   final_share: 0.0          # share of the steps kept for the whole task, even if a stage stalls
   head_start: 0             # stages, from the first, in which no block but the first learns
+  restart_every: 0          # steps after which a run that is still in a stage draws new weights;
+                            # 0: never
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length
 

@@ -110,6 +110,7 @@ class TrainConfig(Checked):
     gate_lr_factor: Positive = 1.0
     gate_warmup: Proportion = 0.0
     head_start: Natural = 0
+    restart_every: Natural = 0
     autotune: bool = False
     check_mixers: bool = True
 

@@ -46,6 +46,11 @@ class Curriculum:
             stage += 1
         return self if stage == self.stage else Curriculum(stage)
 
+    def has_stalled(self, step: int, config: TrainConfig) -> bool:
+        """Whether an attempt's steps ran out before `step`, with stages still to pass."""
+        is_due = config.restart_every > 0 and step > 1 and (step - 1) % config.restart_every == 0
+        return is_due and self.stage < len(config.early_stages)
+
 
 class Share(NamedTuple):
     """The programs of one length in a step's global batch."""

@@ -42,6 +42,8 @@ class Journal:
         except OSError as error:
             raise UserError(f"cannot write {self.path}: {error.strerror}") from error
         self.mirror(row)
+        if row.get("restarted"):
+            log.info("step %d: the curriculum stalled, so training began again", row["step"])
         summary = "loss {loss:.3f}, accuracy {accuracy:.2f}, length {length}".format(**row)
         self.bar.set_postfix_str(summary, refresh=False)
         if self.bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:

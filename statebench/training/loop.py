@@ -42,7 +42,7 @@ def _take_steps(
         progress.seconds += time.perf_counter() - started
 
         validating = config.train.validation_samples > 0 and due(config.train.validate_every)
-        if validating or due(config.train.log_every):
+        if validating or result.restarted or due(config.train.log_every):
             speed = (progress.tokens - logged.tokens) / (progress.seconds - logged.seconds)
             row = _row(trainer, result, speed) | (validate(trainer, config) if validating else {})
             world.on_writer(partial(journal.record, row) if journal else lambda: None)
@@ -77,7 +77,8 @@ def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict
     progress = trainer.progress
     return {
         "step": progress.step,
-        **{key: value for key, value in vars(result).items() if key != "difficulty"},
+        **{key: x for key, x in vars(result).items() if key not in ("difficulty", "restarted")},
+        **({"restarted": True} if result.restarted else {}),
         **result.difficulty,
         "tokens": progress.tokens,
         "assignments": round(progress.assignments),

@@ -12,11 +12,11 @@ from torch.nn.parallel import DistributedDataParallel
 
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
-from statebench.runs.weights import private_randomness
+from statebench.runs.weights import build_model, private_randomness
 from statebench.runtime.errors import UserError
 from statebench.runtime.world import World
 from statebench.training.checkpoints import Progress
-from statebench.training.curriculum import Planner
+from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.labels import TERMS, Labelled
 from statebench.training.loader import Loader
 from statebench.training.objective import Objective
@@ -43,6 +43,8 @@ class StepResult:
     stage: int = 0
     #: `Family.difficulty` of the step's task.
     difficulty: Mapping[str, float] = field(default_factory=dict)
+    #: The step began from new weights.
+    restarted: bool = False
 
 
 class Trainer:
@@ -76,6 +78,9 @@ class Trainer:
         progress, config = self.progress, self.config
         step = progress.step + 1
         curriculum = progress.curriculum.at(step, config)
+        if restarted := curriculum.has_stalled(step, config):
+            self._start_again(step)
+            curriculum = Curriculum().at(step, config)
         lesson = self.planner.lesson(step, curriculum)
         plan, pieces = self.loader.load(step, curriculum)
         for mixer in self.model.mixers:
@@ -102,7 +107,17 @@ class Trainer:
         progress.tokens += tokens
         progress.assignments += lesson.assignments
         hardest = lesson.problem.task.difficulty()
-        return StepResult(loss, accuracy, plan[-1].length, lr, grad_norm, curriculum.stage, hardest)
+        length = plan[-1].length
+        return StepResult(
+            loss, accuracy, length, lr, grad_norm, curriculum.stage, hardest, restarted
+        )
+
+    def _start_again(self, step: int) -> None:
+        """New weights and optimisers. The schedules go on, so the run is no longer for it."""
+        fresh = build_model(self.model.config, self.problem.vocabulary, hash((self.seed, step)))
+        self.model.load_state_dict(fresh.state_dict())
+        for optimizer in self.optimizers:
+            optimizer.state.clear()
 
     def _accumulate_gradients(self, step: int, pieces: list[Labelled]) -> tuple[float, float, int]:
         """The global batch's loss, accuracy and tokens, with its gradient left in the module."""

@@ -63,6 +63,18 @@ def test_a_staged_run_resumes_to_the_same_bits(tmp_path, stalled, step):
     assert losses(resumed) == losses(stalled)
 
 
+def test_a_stalled_run_starts_again_until_its_stages_end_and_resumes_alike(tmp_path, stalled):
+    settings = [*STAGED, "train.restart_every=2"]
+    whole = train(tmp_path / "whole", *settings)
+    assert [row["step"] for row in whole.metrics() if "restarted" in row] == [3, 5]
+    assert losses(whole)[:2] == losses(stalled)[:2]
+    assert losses(whole)[2] != losses(stalled)[2]
+    for step in (2, 3):
+        folder = tmp_path / str(step)
+        stop_during(step, signal.SIGTERM, ["train", *quick(f"run_dir={folder}", *settings)])
+        assert train(folder, *settings).weights_file.read_bytes() == whole.weights_file.read_bytes()
+
+
 @pytest.mark.parametrize(("stages", "upper_learns"), [(0, True), (1, False)])
 def test_only_the_first_block_learns_during_its_head_start(tmp_path, stages, upper_learns):
     settings = [*STAGED, f"train.head_start={stages}"]
