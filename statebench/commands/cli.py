@@ -27,6 +27,7 @@ COMMANDS = {
     "export": "write problems as JSON Lines",
     "certify": "compute each level's algebraic class",
     "inspect": "draw what a recurrent model does, and where it first errs",
+    "prove": "decide from its weights whether a slot model is right at every length",
     "construct": "write weights set by formula that solve a level",
     "two_cycle": "show parity that rounding makes possible, and search for more",
     "audit": "score solvers that do not track state",
@@ -35,7 +36,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0, 2 for a failure, or 128 plus the signal that stopped it."""
+    """Run a command. The status is 0, 1 for no proof, 2 for a failure, or 128 plus a signal."""
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)\n")
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "" not in sys.path:
         sys.path.append("")  # a mixer in the current folder, as under `python -m`
     try:
-        _run(command, rest)
+        return _run(command, rest)
     except BrokenPipeError:  # as in `statebench export | head`
         sys.stdout = None
         return 128 + signal.SIGPIPE
@@ -77,10 +78,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + stop.signal_number
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    return 0
 
 
-def _run(command: str, typed: list[str]) -> None:
+def _run(command: str, typed: list[str]) -> int:
     if command not in COMMANDS:
         raise UserError(f"unknown command {command!r}; valid: {', '.join(COMMANDS)}")
     try:
@@ -95,10 +95,11 @@ def _run(command: str, typed: list[str]) -> None:
         if flags.help:
             print(f"statebench {command}: {COMMANDS[command]}\n")
         print((help_of if flags.help else settings_of)(command, arguments))
-        return
+        return 0
     # The other commands that take comma lists need no flag for them.
     several = ["-m"] * (flags.multirun and command == "train")
-    importlib.import_module(f"statebench.commands.{command}").main([*arguments, *several])
+    module = importlib.import_module(f"statebench.commands.{command}")
+    return module.main([*arguments, *several]) or 0
 
 
 def _hydra_flags() -> argparse.ArgumentParser:

@@ -6,11 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from statebench.analysis.inspection._slot_table import draw_slot_table
 from statebench.analysis.inspection.drawing import draw_inspection
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
 from statebench.commands._shared import of_statebench
 from statebench.config.composing import compose
+from statebench.models.slots import Slots
 from statebench.reports.charts import save_figure
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
@@ -77,3 +79,7 @@ def main(arguments: list[str]) -> None:
     print(
         f"{len(errors)} of {settings.samples} programs had an error{places}\nfigure: {figure_file}"
     )
+    if isinstance(first := model.mixers[0], Slots):
+        table_file = figure_file.with_stem("slots")
+        save_figure(draw_slot_table(title, model, problem, first.window), table_file)
+        print(f"the learned table: {table_file}")

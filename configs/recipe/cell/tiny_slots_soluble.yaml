@@ -1,0 +1,21 @@
+# @package _global_
+train:
+  steps: 12000
+  batch: 192
+  review: 0.1
+  promote_at: 0.95
+  restart_every: 1200
+  # It keeps a gradient on the angles after the answers are right, until they lie on whole steps.
+  label_smoothing: 0.2
+  decay: 0.4
+  # An increment that it cannot add is noise, which the model learns to erase. With few values, it
+  # learns to add first.
+  stages:
+    - {length: 3, variables: [3, 4], values: 3, resets: [0, 0]}
+    - {length: 4, values: 3}
+    - {length: 4, values: 5}
+    - {length: 4, values: 10}
+    - {length: 4, values: 20}
+    - {length: 4, values: 50}
+    - {length: 4}
+    - {length: 16}

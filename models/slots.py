@@ -1,0 +1,217 @@
+"""A memory of slots, in which each token may read one slot and write another.
+
+A slot holds V angles. From the latest few tokens, each head works out an instruction: three
+addresses, four gates and an operand. Then
+
+    new        = move * S[source] + add * operand
+    S[target] <- new, if `write`; with `guard`, only if nothing was written there before
+    output     = the cosines and sines of S[query]
+
+which is the diagonal-plus-rank-one rule. It trains with soft gates and addresses. In evaluation
+they are rounded, and so is the operand, to whole steps of a turn. The state then holds whole
+numbers, and has no error to add up. Which tokens are addresses, and what each does, is learned
+from a random start.
+
+Shapes: B batch, T time, H heads, K slots, V angles in a slot, W window.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from statebench.models.dplr import dplr_delta_rule
+from statebench.models.dplr._dispatch import choose_backend
+from statebench.models.dplr_mixer import DplrMixer, unit_length
+from statebench.models.kernels import causal_conv_silu
+from statebench.models.layers import history_after, initial_taps
+from statebench.models.mixer import check_sizes
+
+#: Each with its first bias.
+GATES = {"write": -1.0, "move": 0.0, "add": 0.0, "guard": -1.0}
+#: What multiplies the logits at the end of training, when they are as good as rounded.
+FINAL_GAIN = 3.0
+#: The penalty on an open gate, which closes those that are not needed.
+GATE_COST = 0.05
+#: float32 holds every whole number up to this one.
+EXACT_UP_TO = 2**24
+
+
+class Instructions(NamedTuple):
+    """Addresses and gates are logits at first, and then weights from 0 to 1."""
+
+    query: Tensor  # [B, T, H, K]
+    source: Tensor
+    target: Tensor
+    gates: Tensor  # [B, T, H, 4]
+    operand: Tensor  # [B, T, H, V], in steps
+
+
+class SlotState(NamedTuple):
+    history: Tensor  # [B, W - 1, channels]
+    memory: Tensor  # [B, H, K, V]
+    used: Tensor  # [B, H, K]
+
+
+class Slots(DplrMixer):
+    """Training explores freely at first, and then settles on decisions that can be rounded.
+
+    Args:
+        steps: in a whole turn. Addition modulo m can be exact only if m divides it.
+        window: how many tokens an instruction depends on.
+        settle_from: the share of training after which noise, gain and penalty rise.
+        noise: its standard deviation on the gates' logits. Addresses get half as much.
+        logit_cap: bounds the logits in training. Without it, two names that meet in one slot
+            soon have no gradient to part them.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        *,
+        heads: int,
+        slots: int,
+        angles: int,
+        steps: int,
+        window: int,
+        gate_width: int = 16,
+        settle_from: float = 0.5,
+        noise: float = 1.0,
+        logit_cap: float = 8.0,
+        backend: str = "auto",
+    ) -> None:
+        check_sizes(slots=slots, angles=angles, steps=steps, window=window, gate_width=gate_width)
+        if not (0 <= settle_from < 1 and noise >= 0 and logit_cap > 0):
+            raise ValueError("it needs 0 <= settle_from < 1, noise >= 0 and logit_cap > 0")
+        if steps > EXACT_UP_TO // 2:
+            raise ValueError(f"steps must be at most {EXACT_UP_TO // 2}, not {steps}")
+        super().__init__(heads, slots, angles, backend)
+        self.steps, self.window = steps, window
+        self.settle_from, self.noise, self.logit_cap = settle_from, noise, logit_cap
+        self.sizes = [heads * slots, heads * angles, gate_width]
+        # One projection serves all three addresses, so that a name has one slot in every role.
+        self.address = nn.Linear(width, heads * slots, bias=False)
+        self.operand = nn.Linear(width, heads * angles, bias=False)
+        self.gate_input = nn.Linear(width, gate_width, bias=False)
+        # For the addresses and the operand. All start positive, and none is much favoured.
+        self.taps = nn.Parameter(torch.empty(4, window, heads, 1).uniform_(0.5, 1))
+        self.gate_taps = initial_taps(gate_width, window)
+        self.gates = nn.Linear(gate_width, heads * len(GATES))
+        self.gates.bias = nn.Parameter(torch.tensor([*GATES.values()] * heads))
+        self.output = nn.Linear(2 * heads * angles, width, bias=False)
+
+    def forward(self, x: Tensor, state: SlotState | None = None) -> tuple[Tensor, SlotState]:
+        read, state = self._read(x, state)
+        return self._decode(read), state
+
+    def absorb(self, x: Tensor, state: SlotState | None = None) -> SlotState:
+        return self._read(x, state)[1]
+
+    def forward_at(
+        self, x: Tensor, state: SlotState | None, pick: Tensor
+    ) -> tuple[Tensor, SlotState]:
+        read, state = self._read(x, state)
+        return self._decode(read.flatten(0, 1).index_select(0, pick)), state
+
+    def state_size(self, tokens: int) -> int:
+        history, used = (self.window - 1) * sum(self.sizes), self.heads * self.key_width
+        return super().state_size(tokens) + history + used
+
+    def backend_name(self, device: torch.device) -> str:
+        dtype = self.taps.dtype
+        return choose_backend(
+            device, dtype, key_width=self.key_width, requested=self.backend, is_logarithm=False
+        )
+
+    def instructions(self, x: Tensor, history: Tensor | None = None) -> tuple[Instructions, Tensor]:
+        """Each token's logits and operand, which depend on its window alone, and the history."""
+        weight = torch.cat([self.address.weight, self.operand.weight, self.gate_input.weight])
+        features = F.linear(x.to(weight.dtype), weight)
+        if history is None:
+            history = features.new_zeros(len(x), self.window - 1, features.shape[2])
+        address, operand, gate_input = torch.cat([history, features], 1).split(self.sizes, -1)
+        earlier, own = (part.contiguous() for part in gate_input.tensor_split([self.window - 1], 1))
+        query, source, target = (self._mix(address, taps) for taps in self.taps[:3])
+        gates = self.split(self.gates(causal_conv_silu(own, earlier, self.gate_taps)))
+        operand = self._mix(operand, self.taps[3]) * (self.steps / math.tau)
+        return Instructions(query, source, target, gates, operand), history_after(features, history)
+
+    def _mix(self, x: Tensor, taps: Tensor) -> Tensor:
+        x, length = self.split(x), x.shape[1] - self.window + 1
+        mixed = taps[0] * x[:, :length]
+        for tap in range(1, self.window):
+            mixed = mixed.addcmul(taps[tap], x[:, tap : tap + length])
+        return mixed
+
+    def _read(self, x: Tensor, state: SlotState | None) -> tuple[Tensor, SlotState]:
+        with torch.autocast(x.device.type, enabled=False):
+            if self.training:
+                return self._recur(x, state)
+            # Whole turns are dropped before any sum can outgrow float32's whole numbers.
+            reads = []
+            for piece in x.split(EXACT_UP_TO // self.steps - 1, dim=1):
+                read, state = self._recur(piece, state)
+                state = state._replace(memory=state.memory % self.steps)
+                reads.append(read % self.steps)
+        assert state is not None
+        return torch.cat(reads, dim=1), state
+
+    def _recur(self, x: Tensor, state: SlotState | None) -> tuple[Tensor, SlotState]:
+        history, memory, used = state or (None, None, None)
+        logits, history = self.instructions(x, history)
+        decide = self._soft if self.training else self._rounded
+        query, source, target, gates, operand = decide(logits)
+        write, move, add, guard = gates.split(1, dim=-1)
+        asked = write * target
+        # Whether a slot is used depends on the instructions alone, so the rule stays linear.
+        used = asked.new_zeros(len(x), self.heads, self.key_width) if used is None else used
+        used = torch.cat([used[:, None], asked], dim=1).cumsum(dim=1).clamp(max=1)
+        written = asked * (1 - guard * used[:, :-1])
+        read, memory = dplr_delta_rule(
+            query, written, add * operand, source, move * written, diagonal=1 - written,
+            scale=1.0, initial_state=memory, output_final_state=True, backend=self.backend,
+        )  # fmt: skip
+        assert memory is not None
+        return read, SlotState(history, memory, used[:, -1].clone())
+
+    def _rounded(self, logits: Instructions) -> Instructions:
+        *addresses, gates, operand = logits
+        query, source, target = (
+            torch.zeros_like(x).scatter_(-1, x.argmax(-1, keepdim=True), 1) for x in addresses
+        )
+        gates = (gates > 0).to(gates.dtype)
+        return Instructions(query, source, target, gates, operand.round() % self.steps)
+
+    def _soft(self, logits: Instructions) -> Instructions:
+        settled = max(0, self.progress - self.settle_from) / (1 - self.settle_from)
+        pressure, gain, cap = min(1, 3 * settled), 1 + (FINAL_GAIN - 1) * settled, self.logit_cap
+
+        def shaken(x: Tensor, noise: float) -> Tensor:
+            return gain * (x + pressure * noise * torch.randn_like(x) if pressure else x)
+
+        query, source, target = (
+            shaken(cap * unit_length(x, cap**2), self.noise / 2).softmax(-1) for x in logits[:3]
+        )
+        capped = cap * logits.gates * (cap**2 + logits.gates.square()).rsqrt()
+        gates = shaken(capped, self.noise).sigmoid()
+        soft = Instructions(query, source, target, gates, logits.operand)
+        self.penalty = pressure * self._penalty(soft, capped)
+        return soft
+
+    def _penalty(self, soft: Instructions, gate_logits: Tensor) -> Tensor:
+        write, move = soft.gates[..., 0], soft.gates[..., 1]
+        undecided = soft.gates * (1 - soft.gates)
+        blur = 1 - soft.target.square().sum(-1) + move * (1 - soft.source.square().sum(-1))
+        softness = undecided[..., 0] + write * (undecided[..., 1:].sum(-1) + blur)
+        opened = (gate_logits / 4).sigmoid().sum(-1)  # flattened, to reach a saturated gate too
+        # An address that comes from one token cannot depend on rare neighbours.
+        spread = self.taps[:3].norm(1, dim=1) / self.taps[:3].norm(2, dim=1) - 1
+        penalty: Tensor = (softness + GATE_COST * opened).mean(-1) + spread.mean()
+        return penalty
+
+    def _decode(self, read: Tensor) -> Tensor:
+        angle = read.flatten(-2) * (math.tau / self.steps)
+        y: Tensor = self.output(torch.cat([angle.cos(), angle.sin()], dim=-1))
+        return y

@@ -1,0 +1,93 @@
+"""What a slot layer at the bottom of a model does at each token, once it is rounded."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from statebench.analysis._proof.lines import NOTHING, LineKind, joined
+from statebench.models.backbone import Backbone
+from statebench.models.slots import Instructions, Slots
+from statebench.tasks.examples import Tokens
+
+#: How far float32 may move a logit, or an operand in steps. Closer decisions count as open.
+ALLOWANCE = 0.05
+#: An address or a gate that rounding could decide either way.
+OPEN = -2
+
+Integers = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Token:
+    """One position of a kind of line. The tables have a row for each distinct window there."""
+
+    row: Integers  # [C, N]
+    addresses: Integers  # [rows, H, 3]: query, source, target
+    gates: Integers  # [rows, H, 4]
+    #: [rows, H, V]: the least and the most that the operand can be rounded to.
+    least: Integers
+    most: Integers
+    #: The largest difference between float32 and float64 in any of these decisions.
+    float_error: float
+
+
+def tabulate(model: Backbone, kind: LineKind) -> list[Token]:
+    precise, tokens = copy.deepcopy(model).double(), []
+    for end in range(1, kind.tokens.shape[1] + 1):
+        windows, row = joined(kind.contexts, kind.tokens[:, :end], kind.contexts.shape[1] + 1)
+        logits, rough = _instructions(precise, windows), _instructions(model, windows)
+        *addresses, gates, operand = logits
+        tokens.append(
+            Token(
+                row=row,
+                addresses=_whole(torch.stack([_choice(x) for x in addresses], dim=-1)),
+                gates=_whole(torch.where(gates.abs() > ALLOWANCE, gates > 0, OPEN)),
+                least=_whole((operand - ALLOWANCE).round()),
+                most=_whole((operand + ALLOWANCE).round()),
+                float_error=float(
+                    torch.stack(
+                        [(a - b).abs().max() for a, b in zip(logits, rough, strict=True)]
+                    ).max()
+                ),
+            )
+        )
+    return tokens
+
+
+def slots_of_registers(query: LineKind, asking: Token) -> Integers:
+    """[H, registers], the scratch register last: the slot that a query reads, if it is only one."""
+    read = asking.addresses[asking.row, :, 0]  # [C, N, H]
+    targets = query.lines[:, 1]
+    slots = np.empty((read.shape[2], targets.max() + 2), np.int32)
+    for register in np.unique(targets):
+        found = read[:, targets == register].reshape(-1, read.shape[2])
+        slots[:, register] = np.where((found == found[0]).all(axis=0), found[0], OPEN)
+    return slots
+
+
+@torch.no_grad()
+def _instructions(model: Backbone, windows: Tokens) -> Instructions:
+    """Of the last token of each window, by the mixer's own code."""
+    mixer, parts = model.mixers[0], []
+    assert isinstance(mixer, Slots)
+    for tokens in torch.as_tensor(windows, device=model.device).split(4096):
+        x = model.after_embedding(model.embedding(tokens.clamp(min=0)) * model.embedding_scale)
+        x = model.get_submodule("blocks.0.before_mixer")(x)
+        # No projection has a bias, so an input of zeros is the history of a text's start.
+        logits, _ = mixer.instructions(x * (tokens != NOTHING)[..., None])
+        parts.append([each[:, -1].cpu() for each in logits])
+    return Instructions(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _choice(logits: Tensor) -> Tensor:
+    best, slot = logits.max(dim=-1, keepdim=True)
+    is_clear = (logits >= best - 2 * ALLOWANCE).sum(dim=-1) == 1
+    return slot[..., 0].where(is_clear, OPEN)
+
+
+def _whole(x: Tensor) -> Integers:
+    return x.to(torch.int32).numpy()

@@ -1,0 +1,166 @@
+"""A slot model set by formula is the yardstick, since we know what each of its weights does."""
+
+import json
+import math
+
+import pytest
+import torch
+
+from statebench.analysis._proof import Undecided
+from statebench.analysis._proof.search import find_error
+from statebench.analysis._proof.verdict import prove
+from statebench.commands.cli import main
+from statebench.config.grids import run_config
+from statebench.runs.weights import build_model, checksum, load_run, save_tensors
+from tests.helpers import train
+
+SMALL = ["experiment=slots", "seed=0", "task.variables=[3,5]", "task.values=20"]
+SMALL += [f"model.mixers.slots.{each}" for each in ("slots=8", "angles=4", "steps=20")]
+LEVELS = ["r_trivial", "aperiodic", "soluble", "general"]
+# Columns of the embedding. The first eight are left to the cosines and sines.
+NUMBER, IS_VALUE, IS_NAME, ARROW, GUARDED, PLUS, PADDING, FIRST_SLOT = range(8, 16)
+
+
+@torch.no_grad()
+def set_by_formula(model, problem):
+    for parameter in model.parameters():
+        parameter.zero_()
+    mixer, book, embedding = model.mixers[0], problem.phrasebook, model.embedding.weight
+    model.blocks[0].before_mixer.weight.fill_(1)
+    model.before_head.weight.fill_(1)
+    frequencies = math.tau / 20 * torch.tensor([1.0, 3, 5, 8])
+    for value, token in enumerate(book.values):
+        embedding[token, [NUMBER, IS_VALUE]] = torch.tensor([value / 20, 1])
+        turned = value * frequencies
+        model.head.weight[token, :8] = torch.cat([turned.cos(), turned.sin()])
+    for slot, token in enumerate(book.registers):
+        embedding[token, [IS_NAME, FIRST_SLOT + slot]] = 1
+    for column, word in ((ARROW, "<-"), (GUARDED, "?<-"), (PLUS, "+")):
+        embedding[problem.vocabulary.ids([word])[0], column] = 1
+    embedding[:, PADDING] = (64 - embedding.square().sum(1)).sqrt()  # so the norm changes nothing
+
+    mixer.address.weight[:, FIRST_SLOT : FIRST_SLOT + 8] = torch.eye(8)
+    mixer.operand.weight[:, NUMBER] = 20 * frequencies
+    taps = [[0, 0, 1, 0], [0, 1, 0, 2], [0, 1, 0, 0], [0, 0, 0, 1.0]]
+    mixer.taps[..., 0, 0] = torch.tensor(taps)
+    # Five flags: this token is a value, or a name; the one before is <-, ?<- or +.
+    mixer.gate_input.weight[:5, IS_VALUE:PADDING] = 10 * torch.eye(5)
+    mixer.gate_taps[-1, :2] = mixer.gate_taps[-2, 2:5] = 1
+    gates = [[1, 1, 1, 1, 1], [0, 1, 0, 0, 1], [1, 0, 0, 0, 0], [0, 0, 0, 1, 0.0]]
+    mixer.gates.weight[:, :5] = torch.tensor(gates)
+    mixer.gates.bias[:] = torch.tensor([-15, -5, -5, -5.0])
+    mixer.output.weight[:8] = torch.eye(8)
+    return model.eval()
+
+
+def solver(level, *overrides):
+    config = run_config([*SMALL, f"level={level}", *overrides])
+    problem = config.problem()
+    return set_by_formula(build_model(config.model, problem.vocabulary), problem), problem
+
+
+def nudge(model, problem, word, column, by):
+    model.embedding.weight.data[problem.vocabulary.ids([word])[0], column] += by
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_right_model_is_proved_and_has_no_error(level):
+    model, problem = solver(level)
+    proof = prove(model, problem)
+    assert proof.slots == {0: {"a": 0, "b": 1, "c": 2, "d": 3, "e": 4, "TMP": 5}}
+    nearest = max(sum(math.cos(math.tau * f * n / 20) for f in (1, 3, 5, 8)) for n in range(1, 20))
+    assert proof.margin == pytest.approx(4 - nearest, abs=1e-4)
+    assert find_error(model, problem, 100_000) is None
+
+
+@pytest.mark.parametrize(
+    ("level", "word", "column", "by", "reason"),
+    [
+        ("general", "e", FIRST_SLOT + 1, 1.5, "b and e share slot 1"),
+        ("general", "e", IS_NAME, -0.7, "<- e;"),  # only a copy from e is skipped
+        ("general", "17", IS_VALUE, -0.7, "<- 17;"),
+        ("general", "17", FIRST_SLOT, 0.5, None),
+        ("aperiodic", "17", NUMBER, 0.05, "leads by -"),
+        ("r_trivial", "?<-", GUARDED, -0.45, None),
+        ("r_trivial", "17", IS_VALUE, -0.7, "17;"),
+        ("soluble", "17", NUMBER, 0.008, "leads by -"),  # one angle drifts, which shows only late
+        ("soluble", "+", PLUS, -0.7, "leads by -"),
+    ],
+)
+def test_one_changed_weight_is_proved_only_if_it_is_harmless(level, word, column, by, reason):
+    model, problem = solver(level)
+    nudge(model, problem, word, column, by)
+    error = find_error(model, problem, 120_000)
+    if reason is None:
+        assert error is None
+        assert prove(model, problem).margin > 0
+    else:
+        assert error.prediction.predicted != error.prediction.gold
+        with pytest.raises(Undecided, match=reason):
+            prove(model, problem)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_no_model_that_errs_is_proved(level):
+    random, verdicts = torch.Generator().manual_seed(0), set()
+    for trial in range(10):
+        model, problem = solver(level)
+        for parameter in model.parameters():
+            parameter.data += 0.0005 * 1.8**trial * torch.randn(parameter.shape, generator=random)
+        try:
+            prove(model, problem)
+        except Undecided:
+            verdicts.add("undecided")
+        else:
+            verdicts.add("proved")
+            assert find_error(model, problem, 100_000) is None
+    assert verdicts == {"proved", "undecided"}
+
+
+def test_a_decision_that_rounding_could_turn_is_not_trusted():
+    model, problem = solver("general")
+    model.mixers[0].gates.bias.data[0] = -19.98
+    assert find_error(model, problem, 30_000) is None
+    with pytest.raises(Undecided, match="may do the wrong thing"):
+        prove(model, problem)
+
+
+def test_filler_is_covered_if_the_task_has_it():
+    assert prove(*solver("general", "task.filler_shares=[0.5]")).margin > 0
+    model, problem = solver("general", "task.filler_shares=[0.5]", "task.filler_difficulty=hard")
+    with pytest.raises(Undecided, match="do not run"):
+        prove(model, problem)
+    assert find_error(model, problem, 1)
+
+
+def test_weights_that_are_not_finite_prove_nothing():
+    for name in ("head.weight", "embedding.weight", "blocks.0.mixer.gates.weight"):
+        model, problem = solver("general")
+        model.get_parameter(name).data[:, 0] = math.nan
+        with pytest.raises(Undecided):
+            prove(model, problem)
+
+
+@pytest.mark.usefixtures("unrendered")
+def test_the_command_certifies_these_weights_or_shows_an_error(tmp_path, capsys):
+    folder = train(tmp_path, *SMALL, "level=general")
+    assert main(["prove", f"run={tmp_path}"]) == 1
+    assert "wrong: on validation program 0 of length 3" in capsys.readouterr().out
+    assert main(["prove", f"run={tmp_path}", "search=0"]) == 1
+    assert capsys.readouterr().out.startswith("undecided: ")
+    assert not (tmp_path / "certificate.json").exists()
+
+    model, _, config = load_run(tmp_path)
+    save_tensors(folder.weights_file, set_by_formula(model, config.problem()).state_dict())
+    assert main(["prove", f"run={tmp_path}"]) == 0
+    certificate = json.loads((tmp_path / "certificate.json").read_text())
+    assert certificate["weights_sha256"] == checksum(model.state_dict())
+    assert (certificate["level"], certificate["task"]["values"]) == ("general", 20)
+
+    assert main(["inspect", f"run={tmp_path}", "length=32", "samples=1", "probes=2"]) == 0
+    assert "the learned table" in capsys.readouterr().out
+
+
+def test_another_kind_of_model_is_undecided(trained, capsys):
+    assert main(["prove", f"run={trained}", "search=0"]) == 1
+    assert "it needs one layer of slots" in capsys.readouterr().out

@@ -1,0 +1,55 @@
+import pytest
+import torch
+
+from statebench.models import slots
+from statebench.models.slots import Slots
+
+
+def build(**options):
+    torch.manual_seed(0)
+    mixer = Slots(16, **{"heads": 2, "slots": 3, "angles": 5, "steps": 12, "window": 3} | options)
+    torch.nn.init.normal_(mixer.gates.weight, std=5)
+    return mixer.eval()
+
+
+def by_hand(mixer, x):
+    """What each head reads, with a dict for its slots."""
+    logits, _ = mixer.instructions(x)
+    read = torch.zeros_like(logits.operand)
+    for head in range(mixer.heads):
+        held = {}
+        for t in range(x.shape[1]):
+            query, source, target = (int(each[0, t, head].argmax()) for each in logits[:3])
+            write, move, add, guard = logits.gates[0, t, head] > 0
+            if write and not (guard and target in held):
+                held[target] = move * held.get(source, 0) + add * logits.operand[0, t, head].round()
+            read[0, t, head] = held.get(query, 0) % mixer.steps
+    return read
+
+
+@pytest.mark.parametrize("window", [1, 3])
+@pytest.mark.parametrize("exact_up_to", [2**24, 100])
+@torch.no_grad()
+def test_in_evaluation_it_is_a_machine_on_whole_numbers(monkeypatch, window, exact_up_to):
+    monkeypatch.setattr(slots, "EXACT_UP_TO", exact_up_to)
+    mixer, x = build(window=window), 3 * torch.randn(1, 200, 16)
+    expected = by_hand(mixer, x)
+    assert len(expected.unique()) == 12
+    y, state = mixer(x)
+    assert torch.equal(y, mixer._decode(expected))
+    assert set(state.memory.unique().tolist()) <= set(range(12))
+
+
+def test_noise_and_penalty_begin_when_it_settles():
+    mixer, x = build(settle_from=0.5).train(), torch.randn(2, 9, 16)
+    for progress, has_begun in ((0.5, False), (0.6, True)):
+        mixer.progress = progress
+        assert torch.equal(mixer(x)[0], mixer(x)[0]) != has_begun
+        assert mixer.penalty.shape == (2, 9)
+        assert bool(mixer.penalty.any()) == has_begun
+
+
+@pytest.mark.parametrize("option", [{"settle_from": 1}, {"logit_cap": 0}, {"steps": 2**24}])
+def test_bad_options_are_refused(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        build(**option)
