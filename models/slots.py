@@ -33,6 +33,8 @@ from statebench.models.mixer import check_sizes
 GATES = {"write": -1.0, "move": 0.0, "add": 0.0, "guard": -1.0}
 #: What multiplies the logits at the end of training, when they are as good as rounded.
 FINAL_GAIN = 3.0
+#: The share of settling after which the operand is rounded in training too.
+ROUNDS_FROM = 0.7
 #: The penalty on an open gate, which closes those that are not needed.
 GATE_COST = 0.05
 #: float32 holds every whole number up to this one.
@@ -196,7 +198,10 @@ class Slots(DplrMixer):
         )
         capped = cap * logits.gates * (cap**2 + logits.gates.square()).rsqrt()
         gates = shaken(capped, self.noise).sigmoid()
-        soft = Instructions(query, source, target, gates, logits.operand)
+        operand = logits.operand
+        if settled > ROUNDS_FROM:  # so that an angle which rounds wrongly is mended, or ignored
+            operand = operand + (operand.round() - operand).detach()
+        soft = Instructions(query, source, target, gates, operand)
         self.penalty = pressure * self._penalty(soft, capped)
         return soft
 

@@ -49,7 +49,8 @@ class Curriculum:
     def has_stalled(self, step: int, config: TrainConfig) -> bool:
         """Whether an attempt's steps ran out before `step`, with stages still to pass."""
         is_due = config.restart_every > 0 and step > 1 and (step - 1) % config.restart_every == 0
-        return is_due and self.stage < len(config.early_stages)
+        stages = config.early_stages
+        return is_due and self.stage < len(stages) and not stages[self.stage].hold
 
 
 class Share(NamedTuple):

@@ -1,5 +1,6 @@
 """A curriculum over variables, values, length, filler and resets."""
 
+import dataclasses
 import signal
 
 import numpy as np
@@ -53,6 +54,7 @@ def test_a_held_stage_lasts_although_it_is_passed():
     ).train
     passed = Curriculum().after(1.0, config)
     assert [passed.at(step, config).stage for step in (2000, 2001)] == [0, 1]
+    assert not passed.has_stalled(11, dataclasses.replace(config, restart_every=10))
 
 
 @pytest.mark.parametrize("step", [3, 5])

@@ -1,10 +1,12 @@
 # @package _global_
 train:
   steps: 12000
-  batch: 192
-  review: 0.1
-  promote_at: 0.95
-  restart_every: 1200
+  batch: 256
+  review: 0.25
+  lengths: [4, 16, 64, 256]
+  final_share: 0.3
+  weight_decay: 0.1
+  restart_every: 1500
   # It keeps a gradient on the angles after the answers are right, until they lie on whole steps.
   label_smoothing: 0.2
   decay: 0.4
@@ -19,3 +21,6 @@ train:
     - {length: 4, values: 50}
     - {length: 4}
     - {length: 16}
+    - {length: 24}
+    # In long programs soft addresses leak so much that adding is unlearned, so those come last.
+    - {length: 32, hold: true}
