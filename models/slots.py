@@ -198,17 +198,22 @@ class Slots(DplrMixer):
         )
         capped = cap * logits.gates * (cap**2 + logits.gates.square()).rsqrt()
         gates = shaken(capped, self.noise).sigmoid()
-        operand = logits.operand
+        penalty, operand = self._penalty(source, target, gates, capped), logits.operand
         if settled > ROUNDS_FROM:  # so that an angle which rounds wrongly is mended, or ignored
-            operand = operand + (operand.round() - operand).detach()
-        soft = Instructions(query, source, target, gates, operand)
-        self.penalty = pressure * self._penalty(soft, capped)
-        return soft
+            miss = operand - operand.detach().round()
+            # An increment would otherwise drift to the edge of its step. A constant may.
+            increments = gates[..., :3].detach().prod(-1)
+            penalty = penalty + (increments * miss.square().mean(-1)).mean(-1)
+            operand = operand - miss.detach()
+        self.penalty = pressure * penalty
+        return Instructions(query, source, target, gates, operand)
 
-    def _penalty(self, soft: Instructions, gate_logits: Tensor) -> Tensor:
-        write, move = soft.gates[..., 0], soft.gates[..., 1]
-        undecided = soft.gates * (1 - soft.gates)
-        blur = 1 - soft.target.square().sum(-1) + move * (1 - soft.source.square().sum(-1))
+    def _penalty(
+        self, source: Tensor, target: Tensor, gates: Tensor, gate_logits: Tensor
+    ) -> Tensor:
+        write, move = gates[..., 0], gates[..., 1]
+        undecided = gates * (1 - gates)
+        blur = 1 - target.square().sum(-1) + move * (1 - source.square().sum(-1))
         softness = undecided[..., 0] + write * (undecided[..., 1:].sum(-1) + blur)
         opened = (gate_logits / 4).sigmoid().sum(-1)  # flattened, to reach a saturated gate too
         # An address that comes from one token cannot depend on rare neighbours.
