@@ -53,7 +53,9 @@ def main(arguments: list[str]) -> int:
 def _described(error: Counterexample, vocabulary: Vocabulary) -> str:
     example, prediction = error
     answers = zip(example.names, prediction.gold, prediction.predicted, strict=True)
-    mistakes = [f"{name} is {gold}, not {given}" for name, gold, given in answers if gold != given]
+    mistakes = [
+        f"{name} is {gold}, but it says {given}" for name, gold, given in answers if gold != given
+    ]
     return (
         f"wrong: on validation program {example.index} of length {example.length} and seed 0\n"
         f"{shorten(vocabulary.decode(example.prompt), 2000)}\n{'; '.join(mistakes)}"

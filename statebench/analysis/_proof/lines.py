@@ -30,15 +30,16 @@ class LineKind:
     contexts: Tokens  # [C, W - 1]: what can come just before
 
 
-def line_kinds(problem: SwapProblem, window: int, *, in_context: bool = True) -> list[LineKind]:
-    """The assignments, any filler, and last the query. Out of context, each opens the text."""
+def line_kinds(problem: SwapProblem, window: int, *, every_context: bool = True) -> list[LineKind]:
+    """The assignments, any filler, and last the query. Without `every_context`, each has one."""
     filler = [kind for kind in np.flatnonzero(problem.phrasebook.widths).tolist() if kind > QUERY]
     kinds = [*statement_kinds(problem.task, problem.level), *filler, QUERY]
     lines = [_every_line(problem, kind) for kind in kinds]
     tokens = [render(each, problem.phrasebook).reshape(len(each), -1) for each in lines]
     start = np.full((1, window - 1), NOTHING, np.int32)
-    contexts = [start] * len(kinds)
-    if in_context and window > 1:
+    text = np.tile(tokens[0][-1:], window)
+    contexts = [text[:, text.size - start.size :]] * len(kinds)
+    if every_context and window > 1:
         anywhere = _endings(start, tokens[:-1])
         later = anywhere[1:]  # a line that reads a register cannot be the first
         contexts = [later if kind in (COPY, ADD) else anywhere for kind in kinds[:-1]]

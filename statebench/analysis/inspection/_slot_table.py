@@ -23,8 +23,8 @@ ACTIONS = (
 
 
 def draw_slot_table(title: str, model: Backbone, problem: SwapProblem, window: int) -> Figure:
-    """Of the first layer. Every line is read as if it opened the text."""
-    kinds = line_kinds(problem, window, in_context=False)
+    """Of the first layer. Every line is read after one and the same constant."""
+    kinds = line_kinds(problem, window, every_context=False)
     tables = [(kind, tabulate(model, kind)) for kind in kinds]
     query, tokens = tables[-1]
     slots = slots_of_registers(query, tokens[problem.phrasebook.answer_offset - 1])
