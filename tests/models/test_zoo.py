@@ -26,7 +26,11 @@ def build(name, *overrides, seed=0):
 
 @pytest.fixture(scope="module", params=MODELS)
 def model(request):
-    return build(request.param, "model.layers=3").requires_grad_(False)
+    model = build(request.param, "model.layers=3").requires_grad_(False).eval()
+    if request.param == "slots":  # untrained and rounded, it would write nothing
+        for mixer in model.mixers:
+            mixer.gates.bias[:3] = 1
+    return model
 
 
 @pytest.fixture
@@ -63,7 +67,7 @@ def test_picked_positions_equal_the_whole(model, tokens):
 
 def test_saved_weights_give_the_same_logits(model, tokens, tmp_path):
     save_tensors(tmp_path / "weights", model.state_dict())
-    other = build(model.config.name, "model.layers=3", seed=1)
+    other = build(model.config.name, "model.layers=3", seed=1).eval()
     assert not torch.equal(other(tokens)[0], model(tokens)[0])
     other.load_state_dict(load_tensors(tmp_path / "weights")[0])
     close(other(tokens)[0], model(tokens)[0])
