@@ -113,7 +113,7 @@ class Trainer:
         )
 
     def _start_again(self, step: int) -> None:
-        """New weights and optimisers. The schedules go on, so the run is no longer for it."""
+        """New weights and optimisers. The schedules go on, so a restart adds no steps."""
         fresh = build_model(self.model.config, self.problem.vocabulary, hash((self.seed, step)))
         self.model.load_state_dict(fresh.state_dict())
         for optimizer in self.optimizers:

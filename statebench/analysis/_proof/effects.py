@@ -67,13 +67,11 @@ class Head:
             matters = (kind.lines[:, TARGET] != TMP) | self._keeps_scratch(kind)
             for read, was_used, origin, value in self._demands(kind):
                 outcome = self._run(kind, tokens[:read], was_used, first_wins, targets)
-                wrong = outcome.is_unsafe.copy()
-                if origin is not None:
-                    is_right = (outcome.origin == origin) & (outcome.is_written | was_used)
-                    wrong |= matters & ~is_right
-                self._refuse(wrong, kind)
                 if origin is None:
+                    self._refuse(outcome.is_unsafe, kind)
                     continue
+                is_right = (outcome.origin == origin) & (outcome.is_written | was_used)
+                self._refuse(outcome.is_unsafe | (matters & ~is_right), kind)
                 is_constant = np.all(origin == _NO_SLOT)
                 for register in np.unique(kind.lines[matters, TARGET]):
                     its = kind.lines[:, TARGET] == register
@@ -88,12 +86,12 @@ class Head:
         if kind.kind == SET_IF_UNSET:
             yield whole, False, nowhere, operand
             yield whole, True, own, zero
-        elif kind.kind in (CONSTANT, COPY):
-            for was_used in (False, True):
-                if kind.kind == CONSTANT:
-                    yield whole, was_used, nowhere, operand
-                else:
-                    yield whole, was_used, self.slots[operand], zero
+        elif kind.kind == CONSTANT:
+            yield whole, False, nowhere, operand
+            yield whole, True, nowhere, operand
+        elif kind.kind == COPY:
+            yield whole, False, self.slots[operand], zero
+            yield whole, True, self.slots[operand], zero
         elif kind.kind == ADD:
             yield whole, True, own, operand
         else:

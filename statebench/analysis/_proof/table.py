@@ -12,6 +12,7 @@ from statebench.analysis._proof.lines import NOTHING, LineKind, joined
 from statebench.models.backbone import Backbone
 from statebench.models.slots import Instructions, Slots
 from statebench.tasks.examples import Tokens
+from statebench.tasks.swaps.programs import TARGET
 
 #: How far float32 may move a logit, or an operand in steps. Closer decisions count as open.
 ALLOWANCE = 0.05
@@ -61,7 +62,7 @@ def tabulate(model: Backbone, kind: LineKind) -> list[Token]:
 def slots_of_registers(query: LineKind, asking: Token) -> Integers:
     """[H, registers], the scratch register last: the slot that a query reads, if it is only one."""
     read = asking.addresses[asking.row, :, 0]  # [C, N, H]
-    targets = query.lines[:, 1]
+    targets = query.lines[:, TARGET]
     slots = np.empty((read.shape[2], targets.max() + 2), np.int32)
     for register in np.unique(targets):
         found = read[:, targets == register].reshape(-1, read.shape[2])
