@@ -1,0 +1,22 @@
+# @package _global_
+# Every recurrent model at one size, with one budget, and final answers as the only label.
+# A model's own recipe is set aside: its rate alone differs, and zoo_tuning chose that.
+defaults:
+  - override /recipe/model: null
+  - override /recipe/cell: null
+model:
+  match_parameters: gdn_neg
+train:
+  supervision: answer
+  steps: 1500
+  batch: 256
+  label_smoothing: 0.1
+  review: 0.25
+  decay: 0.5
+  final_share: 0.2
+  validation_samples: 0
+eval:
+  lengths: [16, 64, 256, 512, 1024, 2048, 4096, 16384]
+  assignments: 65536
+plot:
+  slices: false
