@@ -36,8 +36,8 @@ class Subject(NamedTuple):
         shared = ("level", "task", "format", "length", "filler_share", "generator")
         fields = self._asdict() | {name: getattr(cell, name) for name in shared}
         fields["variant"] = " ".join([*self.variant, *cell.variant])
-        recipe = store.recipe or store.weights
-        return Result(**fields, run=store.run_name, recipe=recipe, status=status, predictions=())
+        fields |= {"recipe": store.recipe or store.weights, "costs": store.costs}
+        return Result(**fields, run=store.run_name, status=status, predictions=())
 
 
 class Answerer(Protocol):

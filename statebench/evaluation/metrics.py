@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist, fmean
+from typing import Any
 
 from statebench.tasks import Example, Vocabulary
 
@@ -47,6 +48,11 @@ class Prediction:
 
     #: `Example.attributes`.
     attributes: Mapping[str, float] | None = field(default=None, hash=False)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Prediction":
+        sequences: dict[str, Any] = {k: tuple(v) for k, v in data.items() if isinstance(v, list)}
+        return cls(**data | sequences)
 
     @classmethod
     def unanswered(cls, example: Example, vocabulary: Vocabulary) -> "Prediction":

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from statebench.evaluation.metrics import Prediction
-from statebench.runs.folder import RunFolder
+from statebench.runs.folder import Costs, RunFolder
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, write_atomically
 from statebench.runtime.schema import digest, flatten, from_data, to_data
@@ -58,6 +58,9 @@ class Result:
     #: "ok", or why the cell was not run.
     status: str
     predictions: tuple[Prediction, ...]
+    #: These two belong to the run and to its sweep, and are not stored with the cell.
+    costs: Costs = dataclasses.field(default=Costs(), compare=False)
+    searched: str = ""
 
 
 def largest_samples(results: Iterable[Result]) -> list[Result]:
@@ -84,6 +87,7 @@ class Store:
     def __init__(self, folder: RunFolder, weights: str, recipe: str | None = None) -> None:
         self.folder, self.weights, self.recipe = folder.evaluation / "cells", weights, recipe
         self.run_name = folder.path.resolve().name
+        self.costs = folder.costs()
 
     def get(self, settings: dict[str, Any]) -> Result | None:
         path = self._path(settings)
@@ -92,12 +96,13 @@ class Store:
 
     def put(self, settings: dict[str, Any], result: Result, origin: str | None = None) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        own = to_data(dataclasses.replace(result, predictions=()))
+        del own["costs"], own["searched"]
         content = {
             "format_version": FORMAT_VERSION,
             "weights": self.weights,
             "settings": settings,
-            "result": to_data(dataclasses.replace(result, predictions=()))
-            | {"predictions": to_data(result.predictions, defaults=False)},
+            "result": own | {"predictions": to_data(result.predictions, defaults=False)},
             **({"origin": origin} if origin else {}),
         }
         write_atomically(self._path(settings), json.dumps(content))
@@ -137,7 +142,7 @@ class Store:
                 return None
             result = Result(**content["result"])
             generator = result.generator and from_data(Generator, result.generator)
-            predictions = tuple(map(_prediction, content["result"]["predictions"]))
+            predictions = tuple(map(Prediction.from_data, content["result"]["predictions"]))
         except (ValueError, KeyError, TypeError, AttributeError):
             log.warning("%s is damaged; its cell counts as not scored", path)
             path.rename(path.with_suffix(".damaged"))
@@ -146,6 +151,7 @@ class Store:
             result,
             run=self.run_name,
             recipe=self.recipe or result.recipe,
+            costs=self.costs,
             generator=generator,
             predictions=predictions,
         )
@@ -178,8 +184,3 @@ def read_lm_record(folder: RunFolder) -> tuple[Any, int]:
 
 def lm_store(folder: RunFolder) -> Store:
     return Store(folder, digest(read_lm_record(folder)))
-
-
-def _prediction(data: dict[str, Any]) -> Prediction:
-    sequences: dict[str, Any] = {k: tuple(v) for k, v in data.items() if isinstance(v, list)}
-    return Prediction(**data | sequences)

@@ -4,7 +4,9 @@ import csv
 import dataclasses
 import io
 import json
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,12 @@ class Row:
     ci_low: float | None
     ci_high: float | None
     status: str
+    # A table may lack the rest.
+    parameters: int | None = None
+    state_size: int | None = None
+    train_seconds: float | None = dataclasses.field(default=None, compare=False)
+    recipe: str = ""
+    searched: str = ""
 
     @property
     def is_pretrained(self) -> bool:
@@ -47,6 +55,8 @@ class Row:
 
 
 COLUMNS = ("format_version", *(field.name for field in dataclasses.fields(Row)))
+_COSTS = {"parameters": int, "state_size": int, "train_seconds": float}
+_OPTIONAL = (*_COSTS, "recipe", "searched")
 _INTEGERS = ("seed", "length", "n")
 _SHARES = ("value", "ci_low", "ci_high")
 # A spreadsheet runs text that starts with one of these, unless an apostrophe comes first.
@@ -58,6 +68,7 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
     rows = []
     for result in results:
         shared = {key: value for key, value in vars(result).items() if key in COLUMNS}
+        shared |= vars(result.costs)
         slices = {"all": result.predictions}
         if len(counts := sorted({each.variables for each in result.predictions})) > 1:
             for count in counts:
@@ -88,9 +99,13 @@ def write_table(path: Path, rows: Iterable[Row]) -> None:
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    write_atomically(path, csv_text(header, rows))
+
+
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([header, *(map(_cell, row) for row in rows)])
-    write_atomically(path, text.getvalue())
+    return text.getvalue()
 
 
 def _cell(value: object) -> object:
@@ -110,18 +125,20 @@ def read_table(path: Path) -> list[Row]:
     separator = max(",;\t", key=text.partition("\n")[0].count)
     reader = csv.DictReader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
-    if missing := [name for name in COLUMNS if name not in reader.fieldnames]:
+    present = [name for name in COLUMNS if name in reader.fieldnames]
+    if missing := [name for name in COLUMNS if name not in (*present, *_OPTIONAL)]:
         raise UserError(f"{path} is not a results table: its first line lacks {', '.join(missing)}")
     rows = []
     for cells in reader:
         if any(cells.values()):
-            rows.append(_row([cells[name] for name in COLUMNS], f"{path}, line {reader.line_num}"))
+            where = f"{path}, line {reader.line_num}"
+            rows.append(_row({name: cells[name] for name in present}, where))
     return rows
 
 
-def _row(cells: Sequence[str | None], where: str) -> Row:
+def _row(cells: Mapping[str, str | None], where: str) -> Row:
     fields: dict[str, Any] = {}
-    for name, cell in zip(COLUMNS, cells, strict=True):
+    for name, cell in cells.items():
         try:
             fields[name] = _parse(name, cell)
         except ValueError:
@@ -131,9 +148,15 @@ def _row(cells: Sequence[str | None], where: str) -> Row:
 
 
 def _parse(name: str, cell: str | None) -> object:
-    if cell is None:
+    if cell is None and name not in _OPTIONAL:  # the line is too short
         raise ValueError
-    cell = cell.strip()
+    cell = (cell or "").strip()
+    if name in _COSTS:
+        # Seconds have two decimals at most, so a comma before three digits groups thousands.
+        cost = _COSTS[name](re.sub(r",(?=\d\d?$)", ".", cell)) if cell else None
+        if cost is not None and not 0 <= cost < math.inf:
+            raise ValueError
+        return cost
     if name in (*_INTEGERS, "format_version"):
         return int(cell)
     if name not in _SHARES:

@@ -31,6 +31,17 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
+class Costs:
+    """What a run took. None where its folder does not say."""
+
+    parameters: int | None = None
+    #: The numbers kept about one program of the longest training length.
+    state_size: int | None = None
+    #: In training steps alone, without validation and checkpoints.
+    train_seconds: float | None = None
+
+
+@dataclass(frozen=True)
 class RunFolder:
     path: Path
 
@@ -109,6 +120,15 @@ class RunFolder:
             text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=100)
             write_atomically(self.config_file, text)
         return self.read().wandb_id
+
+    def costs(self) -> Costs:
+        try:
+            data = yaml.safe_load(self.config_file.read_bytes())
+            sizes = data.get("parameters"), data.get("state_size")
+        except (OSError, yaml.YAMLError, AttributeError):  # `read` reports these
+            return Costs()
+        rows = self.metrics() if self.is_trained else []
+        return Costs(*sizes, rows[-1].get("seconds") if rows else None)
 
     def metrics(self) -> list[dict[str, Any]]:
         """The logged steps. A line that a crash cut short is left out."""

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import glob
 import logging
 import os
 import tempfile
@@ -25,6 +26,32 @@ def check_format_version(found: object, known: int, source: object) -> None:
             f"{source} has format version {found}, and this release of statebench-lab reads "
             f"up to {known}; it is damaged or needs a newer release"
         )
+
+
+def listed(text: str | None) -> list[str]:
+    """Of `a,b` or `[a,b]`."""
+    text = text or ""
+    items = (text[1:-1] if text.startswith("[") and text.endswith("]") else text).split(",")
+    return [item.strip() for item in items if item.strip()]
+
+
+def matching_paths(text: str, key: str, *, folders_only: bool = False) -> Iterator[list[Path]]:
+    """For a path, or for each of several patterns with commas between them, what it names."""
+    for part in (
+        Path(each).expanduser() for each in ([text] if Path(text).exists() else listed(text))
+    ):
+        if part.exists() or not glob.has_magic(str(part)):
+            yield [part]
+            continue
+        # What exists is no pattern, even with brackets in its name.
+        root = next(parent for parent in part.parents if parent.exists())
+        below = glob.glob(str(part.relative_to(root)), root_dir=root)  # noqa: PTH207
+        paths = [
+            root / name for name in sorted(below) if (root / name).is_dir() or not folders_only
+        ]
+        if not paths:
+            raise UserError(f"{key}={part} matches {'no folder' if folders_only else 'nothing'}")
+        yield paths
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

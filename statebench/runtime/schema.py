@@ -178,10 +178,11 @@ def differences(data: Mapping[str, Any], base: Mapping[str, Any]) -> list[str]:
     ours, theirs = flatten(data), flatten(base)
     changed = [key for key in sorted(ours) if key not in theirs or ours[key] != theirs[key]]
     removed = [f"~{key}" for key in sorted(theirs.keys() - ours.keys())]
-    return [f"{key}={_spell(ours[key])}" for key in changed] + removed
+    return [f"{key}={spell(ours[key])}" for key in changed] + removed
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
+    """As an override's value, in one word."""
     if isinstance(value, str) and value.isidentifier():
         return value
     return json.dumps(value, separators=(",", ":"))

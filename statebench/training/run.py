@@ -152,4 +152,5 @@ def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, obj
         "device": str(world.device),
         "backend": model.backend_name(),
         "parameters": model.parameter_count(),
+        "state_size": model.state_size(longest),
     }

@@ -24,9 +24,12 @@ from statebench.training.optimizers import build_optimizers, learning_rate, rate
 
 
 class Diverged(UserError):
+    #: In every such message, which is all that a sweep keeps of a failure.
+    SIGN = "is not finite at step"
+
     def __init__(self, what: str, step: int) -> None:
         super().__init__(
-            f"the {what} is not finite at step {step}, so training stopped; checkpoints are as "
+            f"the {what} {self.SIGN} {step}, so training stopped; checkpoints are as "
             "they were. Try a lower train.lr"
         )
 
