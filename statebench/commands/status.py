@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from statebench.runtime.errors import UserError
-from statebench.sweeps.manifest import Sweep
+from statebench.sweeps.manifest import TRIALS, Sweep
 from statebench.sweeps.sbatch import active_jobs
 from statebench.sweeps.status import status_of
 
@@ -16,7 +16,18 @@ def read_sweep(command: str, arguments: list[str]) -> Sweep:
 
 
 def main(arguments: list[str]) -> None:
-    sweep = read_sweep("status", arguments)
+    folder = Path(arguments[0].removeprefix("out=")) if len(arguments) == 1 else None
+    if folder and Sweep(folder / TRIALS).manifest_file.exists():
+        print("trials:")
+        _show(Sweep.read(folder / TRIALS))
+        is_chosen = Sweep(folder).manifest_file.exists()
+        print("\nchosen runs:" + ("" if is_chosen else " none yet"))
+        if not is_chosen:
+            return
+    _show(read_sweep("status", arguments))
+
+
+def _show(sweep: Sweep) -> None:
     jobs = active_jobs(sweep)
     statuses = [status_of(sweep, entry, jobs) for entry in sweep.entries]
     width = max(len(entry.name) for entry in sweep.entries)

@@ -2,24 +2,21 @@
 
 import dataclasses
 import logging
-import shlex
 from pathlib import Path
 
-from statebench.config._overrides import key_of, only
+from statebench.config._overrides import key_of, meaning, only
 from statebench.config.composing import compose
-from statebench.config.grids import run_configs
+from statebench.config.grids import planned_runs, run_configs
 from statebench.config.settings import RunConfig
-from statebench.reports.report import check_out_folder
 from statebench.runs._model_checks import check_contracts
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import locked, make_writable_folder
-from statebench.runtime.schema import from_data
+from statebench.runtime.files import listed
+from statebench.runtime.schema import from_data, spell
 from statebench.runtime.world import choose_device
-from statebench.sweeps import local, sbatch
-from statebench.sweeps.collect import collect
-from statebench.sweeps.manifest import Sweep
+from statebench.sweeps._launching import launch
+from statebench.sweeps._selection import Candidate, Search, start_search
+from statebench.sweeps.manifest import TRIALS, Sweep
 from statebench.sweeps.settings import SweepConfig
-from statebench.sweeps.status import status_of
 from statebench.training.run import check_run
 
 log = logging.getLogger(__name__)
@@ -31,33 +28,53 @@ def main(arguments: list[str]) -> None:
     if config.out is None:
         raise UserError("out is missing: name the sweep's folder, as in out=sweeps/a")
     folder = Path(config.out).absolute()
-    runs = run_configs([argument for argument in arguments if argument not in ours])
-    _check(runs, folder, config.launcher)
+    overrides = [argument for argument in arguments if argument not in ours]
     if config.launcher == "local" and (unused := only(ours, "slurm")):
         log.warning("%s has no effect without launcher=slurm", key_of(unused[0]))
-
-    if config.dry_run:
-        _print_plan(*_plan(folder, runs), config)
+    if config.select is None:
+        for key in map(key_of, only(ours, "selection")):
+            raise UserError(f"{key} would have no effect without select=KEY")
+        runs = run_configs(overrides)
+        _check(runs, folder, config.launcher == "local")
+        launch(folder, runs, config)
         return
-    if config.launcher == "slurm":
-        sbatch.require_slurm()
-    if not Sweep(folder).manifest_file.exists():  # a sweep's own table is made anew from its runs
-        check_out_folder(folder)
-    with locked(folder):
-        sweep, idle = _plan(folder, runs)
-        make_writable_folder(sweep.logs)
-        sweep = sweep.with_jobs(dict.fromkeys(idle))
-        sweep.write()
-        log.info("%d runs in %s; starting %d", len(sweep.entries), folder, len(idle))
-        if config.launcher == "slurm" and (idle or sbatch.active_jobs(sweep)):
-            _submit(sweep, idle, config)
-            return
-        if idle:
-            local.run_here(sweep, idle, config.concurrency)
-        collect(sweep)
+
+    search = Search(config, _contests(planned_runs(overrides), listed(config.select)))
+    candidates = [each for contest in search.contests for each in contest]
+    _check(
+        [search.trial_of(each) for each in candidates], folder / TRIALS, config.launcher == "local"
+    )
+    _check([run for each in candidates for run in each.runs], folder, is_local=False)
+    start_search(folder, search)
 
 
-def _check(runs: list[RunConfig], folder: Path, launcher: str) -> None:
+def _contests(
+    planned: list[tuple[list[str], RunConfig]], keys: list[str]
+) -> tuple[tuple[Candidate, ...], ...]:
+    """Runs compete if they differ in nothing but `keys`, their seed and how they are evaluated."""
+    for key in keys:
+        if key.split(".")[0] in ("seed", "eval", "plot"):
+            raise UserError(f"select={key}: only how a model is built or trained can be chosen")
+    contests: dict[str, dict[str, list[RunConfig]]] = {}
+    for overrides, run in planned:
+        values = dict(meaning(each) for each in overrides if not only([each], "seed", "eval"))
+        tried = " ".join(f"{key}={spell(values.pop(key))}" for key in keys if key in values)
+        contests.setdefault(repr(sorted(values.items())), {}).setdefault(tried, []).append(run)
+    for contest in contests.values():
+        (first, *_), *others = contest.values()
+        is_tried = all(f"{key}=" in tried for key in keys for tried in contest)
+        if not is_tried or all(runs[0].identity() == first.identity() for runs in others):
+            raise UserError(
+                f"select={','.join(keys)} has nothing to choose from for {first.model.name} on "
+                f"{first.level}: list values for it, as in train.lr=3e-3,1e-2 select=train.lr"
+            )
+    return tuple(
+        tuple(Candidate(tried, tuple(runs)) for tried, runs in contest.items())
+        for contest in contests.values()
+    )
+
+
+def _check(runs: list[RunConfig], folder: Path, is_local: bool) -> None:
     sweep = Sweep.read(folder) if Sweep(folder).manifest_file.exists() else Sweep(folder)
     checked = []
     for run in runs:
@@ -65,53 +82,7 @@ def _check(runs: list[RunConfig], folder: Path, launcher: str) -> None:
             raise UserError("run_dir has no place in a sweep, which keeps its runs under out")
         check_run(dataclasses.replace(run, run_dir=str(folder / "runs" / sweep.name_of(run))))
         # Elsewhere each task checks its mixers, on the device that it trains on.
-        on_this_cpu = launcher == "local" and choose_device(run.device).type == "cpu"
+        on_this_cpu = is_local and choose_device(run.device).type == "cpu"
         if on_this_cpu and run.train.check_mixers and run.model not in checked:
             check_contracts(run.model, choose_device(run.device))
             checked.append(run.model)
-
-
-def _plan(folder: Path, runs: list[RunConfig]) -> tuple[Sweep, list[int]]:
-    """The sweep with these runs in it, and the positions of those among them to start."""
-    sweep = Sweep(folder)
-    if sweep.manifest_file.exists():
-        sweep = Sweep.read(folder)
-    elif (folder / "results.csv").exists():
-        raise UserError(f"out={folder} holds a results.csv that no sweep wrote; choose another")
-    sweep = sweep.including(runs)
-    names, jobs = set(map(sweep.name_of, runs)), sbatch.active_jobs(sweep)
-    return sweep, [
-        index
-        for index, entry in enumerate(sweep.entries)
-        if entry.name in names and status_of(sweep, entry, jobs).is_idle
-    ]
-
-
-def _submit(sweep: Sweep, idle: list[int], config: SweepConfig) -> None:
-    active = sbatch.active_jobs(sweep)
-    # An earlier collecting job is waited for too, so that the latest table is written last.
-    arrays = {job.partition("_")[0] for job in active}
-    for submission, tasks in sbatch.array_submissions(sweep, idle, config):
-        array = submission.submit()
-        arrays.add(array)
-        sweep = sweep.with_jobs({index: f"{array}_{task}" for index, task in tasks.items()})
-        sweep.write()
-        print(f"submitted array {array} with {len(tasks)} runs")
-    if idle or sweep.collector not in active:
-        job = sbatch.collect_submission(sweep, sorted(arrays), config.slurm).submit()
-        dataclasses.replace(sweep, collector=job).write()
-        print(f"submitted job {job} to collect the results")
-    print(f"follow it with: statebench status {shlex.quote(str(sweep.folder))}")
-
-
-def _print_plan(sweep: Sweep, idle: list[int], config: SweepConfig) -> None:
-    print(f"# would start {len(idle)} of {len(sweep.entries)} runs")
-    for index in idle:
-        entry = sweep.entries[index]
-        print(f"# {index}: {entry.name} {' '.join(entry.configs[0].variant)}".rstrip())
-        if config.launcher == "local":
-            print(shlex.join(local.task_command(sweep, index)))
-    if config.launcher == "slurm" and idle:
-        for submission, _ in sbatch.array_submissions(sweep, idle, config):
-            print(submission)
-        print(sbatch.collect_submission(sweep, ["ARRAY_ID"], config.slurm))

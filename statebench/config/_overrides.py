@@ -15,6 +15,8 @@ from statebench.runtime.errors import UserError
 
 #: These hold paths, which may contain anything, so their values bypass Hydra's grammar.
 PATH_KEYS = ("run", "run_dir", "out", "data", "table", "config_dir", "words")
+#: These, and any key below them, hold whatever is typed: labels, names and filters of reports.
+VERBATIM_KEYS = ("baselines", "filter", "labels", "order", "title", "size", "a", "b", "select")
 #: These hold text, also where it looks like a number: 3.10 is not 3.1.
 TEXT_KEYS = (
     *("lm.name", "lm.revision", "wandb.project", "wandb.entity", "wandb.group"),
@@ -34,9 +36,15 @@ def only(overrides: Sequence[str], *roots: str) -> list[str]:
 
 def path_value(override: str) -> str | None:
     value = override.partition("=")[2]
-    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-        return value[1:-1]
+    if verbatim_value(override) != value:
+        return verbatim_value(override)
     return None if value in ("", "null") else str(Path(value).expanduser())
+
+
+def verbatim_value(override: str) -> str:
+    """Without any quotes around it."""
+    value = override.partition("=")[2]
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
 
 
 def parse(override: str) -> Override:
@@ -74,7 +82,8 @@ def expand(overrides: Sequence[str]) -> list[list[str]]:
     sweeps = {
         override: parsed
         for override in typed
-        if key_of(override) not in PATH_KEYS and (parsed := parse(override)).is_sweep_override()
+        if not only([override], *PATH_KEYS, *VERBATIM_KEYS)
+        and (parsed := parse(override)).is_sweep_override()
     }
     count = math.prod(_size(override, parsed) for override, parsed in sweeps.items())
     check_run_count(count, list(sweeps))

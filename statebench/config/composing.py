@@ -19,12 +19,14 @@ from omegaconf.errors import OmegaConfBaseException
 from statebench.config._limits import check_limits
 from statebench.config._overrides import (
     PATH_KEYS,
+    VERBATIM_KEYS,
     as_typed,
     key_of,
     meaning,
     only,
     parse,
     path_value,
+    verbatim_value,
 )
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import flatten
@@ -42,7 +44,10 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
     A model, task or format takes the name of its file, so a copied file cannot pass for its source.
     """
     paths = {key_of(override): path_value(override) for override in only(overrides, *PATH_KEYS)}
-    rest = [as_typed(override) for override in overrides if key_of(override) not in paths]
+    verbatim = only(overrides, *VERBATIM_KEYS)
+    rest = [
+        as_typed(each) for each in overrides if key_of(each) not in paths and each not in verbatim
+    ]
     if config_dir := paths.pop("config_dir", None):
         if not Path(config_dir).is_dir():
             raise UserError(f"config_dir: {config_dir} is not a folder")
@@ -70,9 +75,27 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
             data[group]["name"] = choices[group]
     if isinstance(data.get("task"), dict):
         _fit_to_family(data, rest)
-    for key in paths.keys() - data.keys():
+    for key in {*paths, *(key_of(each).split(".")[0] for each in verbatim)} - data.keys():
         raise UserError(f"unknown key {key}; valid keys: {', '.join(data)}")
+    for override in verbatim:
+        _set_verbatim(data, override)
     return {**data, **paths}
+
+
+def _set_verbatim(data: dict[str, Any], override: str) -> None:
+    """A key whose default is a mapping takes any keys below it. Alone, it means a model."""
+    root, _, below = key_of(override).partition(".")
+    text = verbatim_value(override)
+    if "=" not in override:
+        raise UserError(f"cannot read {override!r}: write key=value")
+    if not isinstance(data[root], dict):
+        if below:
+            raise UserError(f"unknown key {root}.{below}; did you mean {root}?")
+        data[root] = None if text in ("", "null") else text
+    elif below or root in ("a", "b"):
+        data[root][below or "model"] = text
+    else:
+        raise UserError(f"{root} takes one key at a time, as in {root}.NAME=VALUE")
 
 
 def _composed(name: str, overrides: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:

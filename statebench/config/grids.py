@@ -138,6 +138,11 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
     An override that the grid also holds picks out those of its runs. Any other value replaces that
     key throughout the grid.
     """
+    return [config for _, config in planned_runs(overrides)]
+
+
+def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
+    """`run_configs`, each with its own overrides."""
     planned: list[list[str]] = []
     grids: dict[tuple[str, ...], list[list[str]]] = {}
     for chosen in expand(overrides):
@@ -155,14 +160,16 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
         planned += [[*point, *chosen] for point in dict.fromkeys(map(tuple, points))]
         check_run_count(len(planned), overrides)
     configs: list[RunConfig] = []
-    for config in map(_run_config, planned):
-        if config not in configs:
+    distinct = []
+    for own in planned:
+        if (config := _run_config(own)) not in configs:
             configs.append(config)
+            distinct.append((own, config))
     _refuse_unused_mixers([override for each in planned for override in each], configs)
     for source, points in grids.items():
         if points == [[]]:  # a grid may have runs that are not chosen now
             _warn_of_unused_keys(source, configs)
-    return configs
+    return distinct
 
 
 def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:

@@ -25,7 +25,7 @@ def collect(sweep: Sweep) -> None:
     for entry in sweep.entries:
         status = status_of(sweep, entry, jobs)
         excuse = ": ".join(filter(None, [status.state, status.reason]))
-        found = _results(sweep, entry, excuse)
+        found = results_of(sweep, entry, excuse)
         results += found
         if status.state == "finished" and any(r.status.startswith("missing") for r in found):
             excuse = "some of its stored files are missing or damaged"
@@ -43,7 +43,7 @@ def collect(sweep: Sweep) -> None:
         raise UserError(f"{len(problems)} of {len(sweep.entries)} runs did not finish:\n{listing}")
 
 
-def _results(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
+def results_of(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
     results = []
     folder = RunFolder(sweep.run_folder(entry))
     for config in sweep.configs(entry):
@@ -54,4 +54,4 @@ def _results(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
             cells = generated_cells(config, vocabulary, Target.of(config), config.eval)
             status = f"missing: the run is {excuse}"
             results += stored_results(folder, config, cells, status)
-    return list(dict.fromkeys(results))
+    return [dataclasses.replace(each, searched=entry.searched) for each in dict.fromkeys(results)]

@@ -13,6 +13,8 @@ from statebench.runtime.files import check_format_version, write_atomically
 from statebench.runtime.schema import from_data, to_data
 
 FORMAT_VERSION = 1
+#: The sweep, inside another, in which `select` tries its values.
+TRIALS = "trials"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Entry:
     configs: tuple[RunConfig, ...]
     #: The Slurm task that it was last given to, as JOB_INDEX.
     job: str | None = None
+    #: What it was chosen from, if `select` chose it.
+    searched: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,8 @@ class Sweep:
             by_name[self.name_of(config)].append(config)
         entries = {entry.name: entry for entry in self.entries}
         for name, same_run in by_name.items():
-            job = entries[name].job if name in entries else None
-            entries[name] = Entry(name, tuple(same_run), job)
+            entry = entries.get(name, Entry(name, ()))
+            entries[name] = dataclasses.replace(entry, configs=tuple(same_run))
         return dataclasses.replace(self, entries=tuple(entries.values()))
 
     def name_of(self, config: RunConfig) -> str:

@@ -60,13 +60,16 @@ def array_submissions(
     return submissions
 
 
-def collect_submission(sweep: Sweep, after: Sequence[str], slurm: SlurmConfig) -> Submission:
+def collect_submission(
+    sweep: Sweep, after: Sequence[str], slurm: SlurmConfig, command: str = "collect"
+) -> Submission:
+    """The job that follows a sweep's runs. `command` is that of its script."""
     options = {
         "partition": slurm.collect_partition or slurm.partition,
         "dependency": ":".join(["afterany", *after]),
-        "output": _log_pattern(sweep, "collect.log"),
+        "output": _log_pattern(sweep, f"{command}.log"),
     }
-    script = [str(SCRIPTS / "collect.sbatch"), str(sweep.folder)]
+    script = [str(SCRIPTS / f"{command}.sbatch"), str(sweep.folder)]
     return Submission([*_sbatch(slurm, options), *script], {"STATEBENCH_PYTHON": sys.executable})
 
 

@@ -1,10 +1,11 @@
 """How a sweep is launched. configs/sweep.yaml explains each key."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from statebench.runtime.schema import Checked, Count, Natural, Text, require
+from statebench.config.settings import Metric, Seed
+from statebench.runtime.schema import Checked, Count, Natural, Several, Text, require
 
 # Slurm may send the warning signal this much earlier than asked.
 SIGNAL_SLACK_SECONDS = 60
@@ -35,12 +36,23 @@ class SlurmConfig(Checked):
 
 
 @dataclass(frozen=True)
+class SelectionConfig(Checked):
+    seed: Seed = 100
+    metric: Metric = "exact"
+    lengths: Several[Count] | None = None
+
+    _key = "selection"
+
+
+@dataclass(frozen=True)
 class SweepConfig(Checked):
     out: str | None
     launcher: Literal["local", "slurm"]
     dry_run: bool
     concurrency: Count | None
     slurm: SlurmConfig
+    select: str | None = None
+    selection: SelectionConfig = field(default_factory=SelectionConfig)
 
 
 def seconds_of(time: str) -> int:

@@ -77,6 +77,20 @@ def test_an_array_finishes_although_one_task_fails(tmp_path, capsys):
     assert [new != old for new, old in zip(again, runs, strict=True)] == [True, False]
 
 
+def test_select_submits_the_winners_runs_when_the_trials_end(tmp_path):
+    out = tmp_path / "it's [a] $search"
+    rates = ["train.lr=1e30,0.002", "select=train.lr", "train.evaluate=true", *QUICK_EVAL]
+    for _ in range(2):  # the second time, all is queued already
+        assert main(["sweep", "launcher=slurm", *quick(f"out={out}", "seed=1", *rates)]) == 0
+    wait_for(queue_is_empty)
+    log = (out / "trials/logs/select.log").read_text()
+    assert log.count("submitted array") == 1, log
+    rows = read_table(out / "results.csv")
+    assert {(row.seed, row.status, "train.lr=0.002" in row.variant) for row in rows} == {
+        (1, "ok", True)
+    }
+
+
 def test_a_signalled_task_requeues_and_a_cancelled_one_does_not(tmp_path, undisturbed):
     (cancelled, stopped), (job, folder) = submit(tmp_path, f"train.steps=99999,{STEPS}")
     wait_for(folder.metrics)

@@ -1,0 +1,8 @@
+"""`statebench select DIR`: choose from the trials in DIR, and start the winners' runs."""
+
+from statebench.commands.status import read_sweep
+from statebench.sweeps._selection import choose
+
+
+def main(arguments: list[str]) -> None:
+    choose(read_sweep("select", arguments))
