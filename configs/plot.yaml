@@ -1,6 +1,15 @@
-# statebench plot table=results/study/results.csv plot.floor=true
-table: null         # a results.csv
-out: null           # the folder for the figure; null: the table's
+# statebench plot table=sweeps/a baselines=zoo filter.level=general size=one_column out=a.pdf
+table: null         # results.csv files, runs, sweeps or patterns, with commas between them
+baselines: null     # our committed results, beside yours: published, zoo, study
+filter: {}          # filter.model=gdn_neg,kda_neg filter.level=general filter.train.lr=0.02
+out: null           # a .pdf, .svg or .png, or a folder for all three; null: the table's folder,
+                    # or figures/plot for anything but one whole table
+labels: {}          # 'labels.gdn_neg=Gated DeltaNet' labels.train.lr=rate; labels.KEY= hides a setting
+order: null         # the models and levels that come first: order=kda_neg,gdn_neg
+size: null          # one_column, two_column, or inches: 5.5 or 5.5x2; null: for a screen
+title: null
+caption: false      # draw the caption in the figure, and do not print it
+bands: true         # the range of the seeds, or one seed's 95% interval
 
 plot:
   metric: exact     # exact, variable, choice

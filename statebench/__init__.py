@@ -1,11 +1,14 @@
 """Train small models on StateBench and see which architectures can track state."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from statebench import compat
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from statebench.runs.weights import Run
 
 __version__ = "0.1.0"
@@ -18,3 +21,20 @@ def load_run(path: str | Path, device: str = "cpu") -> "Run":
     from statebench.runs import weights  # importing statebench must not import torch
 
     return weights.load_run(path, device)
+
+
+def load_results(*tables: str | Path, baselines: str | Iterable[str] = ()) -> "pd.DataFrame":
+    """`load_results("sweeps/a", "runs/*", baselines="zoo")`: one row a score, as in results.csv.
+
+    Rows that agree in every column before `length`, but for `run` and `seed`, are repeats.
+    """
+    import pandas as pd
+
+    from statebench.evaluation.table import COLUMNS
+    from statebench.reports._gathering import gather
+    from statebench.runtime.files import listed
+
+    found = gather(map(str, tables), listed(baselines) if isinstance(baselines, str) else baselines)
+    frame = pd.DataFrame([vars(row) for row, _ in found], columns=COLUMNS[1:])
+    numbers = dict.fromkeys(["value", "ci_low", "ci_high", "train_seconds"], "float64")
+    return frame.astype(numbers | {"parameters": "Int64", "state_size": "Int64"})

@@ -77,6 +77,10 @@ _LOST = {
         "evaluation.trained": "attention_cost stored_results",
         "compat": "evaluate_run",
     },
+    "evaluation.charts": {
+        "reports._looks": "LOOKS SPARE_LOOKS",
+        "reports._page": "plain_text save_figure",
+    },
     "evaluation.figures": {"reports._curves": "settings_in"},
     "evaluation.file_cells": {"compat": "file_cells"},
     "evaluation.report": {"evaluation.table": "PREDICTIONS"},

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Builds the wheel through the sdist, then trains and evaluates from it outside the checkout.
+# Builds the wheel through the sdist, then trains, evaluates and follows the tutorial with it.
 #   tests/wheel.sh PYTHON     where PYTHON already has the dependencies
 set -euo pipefail
 python=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
+tests=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-"$python" -m build --outdir "$work/dist" "$(dirname "$0")/.." >"$work/log" 2>&1 ||
+"$python" -m build --outdir "$work/dist" "$tests/.." >"$work/log" 2>&1 ||
   { cat "$work/log"; exit 1; }
 cd "$work"
 
@@ -31,4 +32,7 @@ PYTHON
 env/bin/statebench train model=hybrid_neg run_dir=run train.steps=5 train.evaluate=false
 env/bin/statebench eval run=run 'eval.lengths=[8,512]' eval.samples=4 out=figures
 test -s figures/results.csv -a -s figures/accuracy_vs_length.pdf
+env/bin/statebench table baselines=published,study,zoo >/dev/null
+mkdir tutorial
+(cd tutorial && PATH=$work/env/bin:$PATH python "$tests/tutorial.py")
 echo "the wheel works"

@@ -13,7 +13,7 @@ from statebench.capacity.collapse import decided
 from statebench.capacity.laws import AXES, Laws
 from statebench.capacity.passport import CAVEAT, Passport
 from statebench.capacity.scoring import Scores
-from statebench.reports.charts import plain_text
+from statebench.reports._page import plain_text
 
 LABELS = {
     "position": "word position",

@@ -10,7 +10,7 @@ from statebench.capacity.figure import draw_passport
 from statebench.capacity.laws import Laws
 from statebench.capacity.passport import CAVEAT, Passport
 from statebench.capacity.scoring import Scores
-from statebench.reports.charts import save_figure
+from statebench.reports._page import save_figure
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, write_atomically
 from statebench.runtime.schema import differences, to_data

@@ -1,7 +1,6 @@
 """`statebench eval`: score runs and language models, on generated programs or a file's rows."""
 
 import dataclasses
-import glob
 import logging
 import shutil
 from contextlib import ExitStack, suppress
@@ -34,7 +33,7 @@ from statebench.runs._provenance import has_other_code
 from statebench.runs.folder import RunFolder
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import locked, make_writable_folder
+from statebench.runtime.files import locked, make_writable_folder, matching_paths
 from statebench.runtime.schema import Checked, Count, Text, from_data
 from statebench.runtime.world import World, join_world
 from statebench.tasks import Vocabulary
@@ -130,28 +129,13 @@ def find_runs(pattern: str | None) -> list[RunFolder]:
     """A folder; or patterns with commas between them, which also look inside a sweep."""
     if pattern is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a or 'run=runs/*'")
-    parts = [pattern] if Path(pattern).exists() else _listed(pattern)
     found = []
-    for part in (part.strip() for part in parts):
-        if Path(part).exists() or not glob.has_magic(part):
-            matches = [Path(part)]
-        else:
-            # What exists is no pattern, even with brackets in its name.
-            root = next(parent for parent in Path(part).parents if parent.exists())
-            found_below = glob.glob(str(Path(part).relative_to(root)), root_dir=root)  # noqa: PTH207
-            matches = [root / name for name in sorted(found_below) if (root / name).is_dir()]
-        if not matches:
-            raise UserError(f"run={part} matches no folder")
+    for matches in matching_paths(pattern, "run", folders_only=True):
         for path in matches:
             found += sorted(path.glob("runs/*")) if (path / "manifest.json").exists() else [path]
     if not found:
         raise UserError(f"run={pattern} holds no runs yet")
     return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
-
-
-def _listed(text: str) -> list[str]:
-    """Of `a,b` or `[a,b]`."""
-    return (text[1:-1] if text.startswith("[") and text.endswith("]") else text).split(",")
 
 
 def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Cell]:

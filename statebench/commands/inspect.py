@@ -13,7 +13,7 @@ from statebench.analysis.inspection.transitions import positions_by_role, record
 from statebench.commands._shared import of_statebench
 from statebench.config.composing import compose
 from statebench.models.slots import Slots
-from statebench.reports.charts import save_figure
+from statebench.reports._page import save_figure
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder

@@ -1,56 +1,67 @@
-"""`statebench plot`: the main figures, from a results table alone."""
+"""`statebench plot`: the main figures, from results tables alone."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from statebench.commands._reporting import FigureKeys, ResultKeys, words_of
 from statebench.config._overrides import only
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.store import Generator
-from statebench.evaluation.table import read_table
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
 from statebench.reports._curves import settings_in
 from statebench.reports._horizon_figure import horizon_figure
-from statebench.reports.charts import draw_chart, save_figure
+from statebench.reports.charts import draw_chart
 from statebench.reports.figures import length_chart
 from statebench.reports.format_grid import format_grid
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import make_writable_folder
 from statebench.runtime.schema import from_data
 from statebench.tasks import Family, TaskError
 
+#: Where figures go that are not of one whole table.
+_DEFAULT_OUT = Path("figures/plot")
+
+
+@dataclass(frozen=True)
+class _PlotCommand(ResultKeys, FigureKeys):
+    bands: bool
+    plot: PlotConfig
+
 
 def main(arguments: list[str]) -> None:
-    settings = compose("plot", arguments)
-    plot = from_data(PlotConfig, settings["plot"], "plot")
-    if settings["table"] is None:
-        raise UserError("table is missing: name a results.csv, as in table=figures/a/results.csv")
-    table = Path(settings["table"])
-    rows = read_table(table)
+    command = from_data(_PlotCommand, compose("plot", arguments))
+    found, plot = command.found(), command.plot
+    rows = [row for row, _ in found]
     generators = {}
+    known = {}
     for task, variant in {(row.task, row.variant) for row in rows if row.task != "data"}:
+        test = (f"task={task}", *only(settings_in(variant), "task", "eval"))
         try:
-            generators[task, variant] = _generator(task, variant, only(arguments, "config_dir"))
+            if test not in known:
+                known[test] = _generator([*test, *only(arguments, "config_dir")])
+            generators[task, variant] = known[test]
         except (UserError, TaskError):
             if plot.floor or plot.metric == "variable":  # the rest can do without the task's file
                 raise
     chart = length_chart(rows, generators, plot)
     if not chart.points:
-        raise UserError(f"{table} holds no `{plot.metric}` scores")
-    folder = Path(settings["out"] or table.parent)
-    make_writable_folder(folder)
-    figures = {
-        MAIN_FIGURE: draw_chart(chart),
-        FORMAT_FIGURE: format_grid(rows, plot.metric),
-        HORIZON_FIGURE: horizon_figure(rows),
-    }
+        raise UserError(f"the results hold no `{plot.metric}` scores")
+
+    style = command.style(words_of(found), command.bands)
+    figures = {MAIN_FIGURE: draw_chart(chart, style)}
+    if not command.names_a_file:
+        others = {
+            FORMAT_FIGURE: format_grid(rows, plot.metric),
+            HORIZON_FIGURE: horizon_figure(rows, style),
+        }
+        figures |= {name: figure for name, figure in others.items() if figure}
+    tables = {origin.table for _, origin in found}
+    is_whole = len(tables) == 1 and not (command.baselines or command.filter)
     for name, figure in figures.items():
-        if figure:
-            save_figure(figure, folder / name)
-            print(f"figure: {folder / name}")
+        command.save(figure, command.target(min(tables).parent if is_whole else _DEFAULT_OUT, name))
 
 
-def _generator(task: str, variant: str, search_path: list[str]) -> Generator:
-    edits = only(settings_in(variant), "task", "eval")
-    data = compose("train", [f"task={task}", *edits, *search_path])
+def _generator(overrides: list[str]) -> Generator:
+    data = compose("train", overrides)
     test = data["eval"]
     return Generator(from_data(Family, data["task"], "task"), test["seed"], test["split"])

@@ -5,7 +5,7 @@ import re
 from statebench.config.settings import LENGTH_CAP
 from statebench.evaluation.store import PRETRAINED, Result
 from statebench.evaluation.table import Row
-from statebench.reports.charts import Series
+from statebench.reports._looks import Series
 from statebench.tasks.family import family_named
 
 #: The published levels come first in a figure, in their own order.
@@ -18,7 +18,7 @@ def settings_in(variant: str) -> list[str]:
 
 
 def _describes_test(setting: str) -> bool:
-    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split="))
+    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split=", "within="))
 
 
 def panel_of(row: Row | Result) -> str:

@@ -1,7 +1,6 @@
 """Where `choice` gives way on `general`, by the number of variables, beside the published runs."""
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -15,7 +14,9 @@ from matplotlib.ticker import NullLocator
 from statebench.evaluation.metrics import horizon
 from statebench.evaluation.table import Row
 from statebench.reports._curves import series_of, tests_the_published_task
-from statebench.reports.charts import Series, legend_labels, looks_of, plain_text
+from statebench.reports._looks import Series, looks_of
+from statebench.reports._names import names_of
+from statebench.reports._page import Style, finish, label_panel, new_figure
 
 #: The published analysis reports the first bin of lengths in which `choice` is below this.
 HOLDS = 0.9
@@ -27,9 +28,10 @@ PUBLISHED: dict[str, dict[int, tuple[int, ...]]] = {
     "gdn_pos": {2: (700,), 4: (700,), 8: (700,), 16: (700, 1_400)},
     "hybrid_pos": {2: (700,), 4: (700,), 8: (700,), 16: (700, 1_400)},
 }
+_TEST = "general, task=paper, format=code"
 STAR: dict[str, Any] = {
     "marker": "*",
-    "markersize": 12,
+    "linewidth": 0.8,
     "markerfacecolor": "none",
     "linestyle": ":",
 }
@@ -68,73 +70,64 @@ def falls_of(rows: Sequence[Row]) -> dict[tuple[Series, int, int], Fall]:
     return {key: first_fall(curve) for key, curve in curves.items()}
 
 
-def horizon_figure(rows: Sequence[Row]) -> Figure | None:
+def horizon_figure(rows: Sequence[Row], style: Style | None = None) -> Figure | None:
     """None if no row can be put beside the published ones."""
-    falls = falls_of(rows)
+    falls, style = falls_of(rows), style or Style()
     if not falls:
         return None
-    looks = looks_of(series for series, _, _ in falls)
-    runs = [(s, seed) for s in looks for seed in sorted({k[1] for k in falls if k[0] == s})]
-    labels, shared = legend_labels(looks)
+    names = names_of(((_TEST, series) for series, _, _ in falls), style.naming)
+    falls = {(names.curves[series], seed, n): fall for (series, seed, n), fall in falls.items()}
+    looks = {each: look | style.line for each, look in looks_of(names.labels).items()}
+    runs = [(s, seed) for s in names.labels for seed in sorted({k[1] for k in falls if k[0] == s})]
+    star: dict[str, Any] = STAR | {
+        "markersize": 2.2 * style.line["markersize"],
+        "markeredgewidth": 0.7,
+    }
 
-    figure = Figure(figsize=(8.0, 5.2 + 0.2 * len(looks)), layout="constrained")
-    axes = figure.add_subplot()
+    figure, (axes,) = new_figure(style, 1)
     # Runs stand side by side around their number of variables, so that none hides another.
     shifts = {run: 2 ** (0.6 * ((i + 0.5) / len(runs) - 0.5)) for i, run in enumerate(runs)}
     for (series, seed, variables), fall in falls.items():
         _draw_fall(axes, variables * shifts[series, seed], fall, looks[series])
-    for model in PUBLISHED.keys() & {series.model for series in looks}:
+    for model in sorted(PUBLISHED.keys() & {series.model for series in looks}):
         own = [run for run in runs if run[0].model == model]
-        _draw_published(axes, model, fmean(shifts[run] for run in own), looks[own[0][0]]["color"])
-    _label_axes(axes, sorted({variables for _, _, variables in falls}))
+        look = star | {"color": looks[own[0][0]]["color"]}
+        _draw_published(axes, model, fmean(shifts[run] for run in own), look)
+    _scale_axes(axes, sorted({variables for _, _, variables in falls}))
+    y_label = f"assignments at which\nchoice first falls below {HOLDS}"
+    label_panel(axes, style, names.titles[_TEST], "variables", y_label)
 
-    handles = [Line2D([], [], label=labels[series], **look) for series, look in looks.items()]
-    handles.append(Line2D([], [], label="published, 275M parameters", color="0.2", **STAR))
+    entries = [Line2D([], [], label=label, **looks[each]) for each, label in names.labels.items()]
+    entries.append(Line2D([], [], label="published, 275M", color="0.2", **star))
     caption = (
-        "One bar a seed, from the last evaluated length that holds to the first that does not. "
-        "An arrow points past the evaluated lengths."
+        f"With {names.shared}. One bar a seed, from the last evaluated length that holds to the "
+        "first that does not. An arrow points past the evaluated lengths."
     )
-    if shared:
-        caption = f"With {shared}. {caption}"
-    figure.legend(
-        handles=handles,
-        loc="outside lower center",
-        ncols=3 if max(map(len, labels.values())) < 30 else 1,
-        frameon=False,
-        fontsize=9,
-        title=plain_text(textwrap.fill(caption, 120)),
-        title_fontsize=8,
-    )
-    return figure
+    return finish(figure, style, entries, caption)
 
 
 def _draw_fall(axes: Axes, x: float, fall: Fall, look: dict[str, Any]) -> None:
     axes.plot([x], [fall.middle], **look)
     if len(fall.ends) == 2:
-        axes.vlines(x, min(fall.ends), max(fall.ends), color=look["color"])
+        axes.vlines(x, min(fall.ends), max(fall.ends), look["color"], linewidth=look["linewidth"])
     else:
-        tip = fall.middle * (1.5 if fall.first_failed is None else 1 / 1.5)
+        tip = fall.middle * (2.5 if fall.first_failed is None else 1 / 2.5)
         axes.update_datalim([(x, tip)])
-        arrow = {"arrowstyle": "->", "color": look["color"], "shrinkB": 0}
+        arrow = {"arrowstyle": "->", "color": look["color"], "shrinkB": 0, "mutation_scale": 7}
         axes.annotate("", (x, tip), (x, fall.middle), arrowprops=arrow)
 
 
-def _draw_published(axes: Axes, model: str, shift: float, colour: str) -> None:
+def _draw_published(axes: Axes, model: str, shift: float, look: dict[str, Any]) -> None:
     bins = PUBLISHED[model]
     for end in (0, -1):
         lengths = [each[end] for each in bins.values()]
-        axes.plot([count * shift for count in bins], lengths, color=colour, linewidth=0.8, **STAR)
+        axes.plot([count * shift for count in bins], lengths, **look)
 
 
-def _label_axes(axes: Axes, counts: list[int]) -> None:
+def _scale_axes(axes: Axes, counts: list[int]) -> None:
     axes.set_xscale("log", base=2)
     axes.set_yscale("log", base=2)
     axes.set_xticks(counts, map(str, counts))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.set_xlabel("variables")
-    axes.set_ylabel(f"assignments at which choice first falls below {HOLDS}")
-    axes.set_title("general, task=paper, format=code", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", linewidth=0.4, alpha=0.5)

@@ -22,16 +22,15 @@ from statebench.reports._curves import (
     panel_of,
     panel_order,
     series_of,
-    tests_what_was_trained,
 )
 from statebench.reports._horizon_figure import horizon_figure
-from statebench.reports.charts import Chart, Guides, Point, draw_chart, plain_text, save_figure
+from statebench.reports._page import SUFFIXES, plain_text, save_figure
+from statebench.reports._runs import LEARNED, learned_seeds
+from statebench.reports.charts import Chart, Guides, Point, draw_chart
 from statebench.reports.floors import floor_at, solver_results
 from statebench.reports.format_grid import format_grid
 from statebench.tasks.family import Family, family_named
 
-#: Below this `exact` at the training cap, a curve says nothing about length.
-LEARNED = 0.9
 Y_LABELS = {
     "exact": "exact: the whole answer right",
     "variable": "variable: share of the answer's values right",
@@ -57,11 +56,10 @@ def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
 
 
 def _replace_figure(figure: Figure | None, stem: Path) -> None:
+    for suffix in SUFFIXES:  # a figure of other results must not stay beside this table
+        stem.with_suffix(suffix).unlink(missing_ok=True)
     if figure:
         save_figure(figure, stem)
-    else:  # a figure of other results must not stay beside this table
-        stem.with_suffix(".png").unlink(missing_ok=True)
-        stem.with_suffix(".pdf").unlink(missing_ok=True)
 
 
 def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
@@ -80,16 +78,8 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         if plot.floor and generator and row.length not in ours.floor:
             ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
 
-    # Each run is judged at the longest length that it was both trained and tested on.
-    judged = {}
-    for row in sorted(pooled, key=lambda row: row.length):
-        if row.metric == "exact" and row.length <= cap_of(row) and tests_what_was_trained(row):
-            judged[panel_of(row), series_of(row), row.run, row.seed] = row.value or 0.0
-    at_cap = defaultdict(list)
-    for (panel, series, *_), exact in judged.items():
-        at_cap[panel, series].append(exact)
-    for (panel, series), seeds in at_cap.items():
-        if max(seeds) < LEARNED:
+    for (panel, series), seeds in learned_seeds(rows).items():
+        if not any(seeds.values()):
             guides[panel].unlearned.add(series)
 
     notes = []

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from statebench.evaluation.metrics import MISHAPS
 from statebench.evaluation.table import Row
 from statebench.reports._curves import level_order
-from statebench.reports.charts import plain_text
+from statebench.reports._page import plain_text
 
 #: For each level and format, the rows of each seed by metric.
 Grid = dict[tuple[str, str], dict[int, dict[str, Row]]]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, MISHAPS, horizon
 from statebench.evaluation.table import Row
+from statebench.reports._runs import reach
 
 
 def format_rows(rows: Iterable[Row]) -> str:
@@ -35,15 +36,13 @@ def columns(rows: Sequence[Sequence[object]]) -> str:
 
 def _table(rows: Sequence[Row]) -> str:
     lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in METRICS)]
-    exact = {}
     for length in sorted({row.length for row in rows}):
         at_length = [row for row in rows if row.length == length]
         status, count = at_length[0].status, max(row.n for row in at_length)
         answered = next(row for row in at_length if row.metric == "exact")
         n = str(count) if answered.n == count else f"{answered.n}/{count}"
         lines.append(f"{length:>8} {n:>5}   {_scores(at_length) if status == 'ok' else status}")
-        if count:  # a reply that failed or was cut off shows no reach
-            exact[length] = (answered.value or 0.0) * (answered.n / count)
+    exact = reach(rows)
     reached = horizon(exact) or "none"
     if exact and reached == max(exact):
         reached = f"{reached}, the longest length evaluated"

@@ -4,25 +4,22 @@ import pytest
 
 from statebench.commands.cli import main
 from statebench.config.settings import PlotConfig
-from statebench.evaluation.table import Row, read_table, write_table
+from statebench.evaluation.table import read_table, write_table
 from statebench.reports.charts import draw_chart
 from statebench.reports.figures import length_chart
 from statebench.runtime.errors import UserError
+from tests.reports.helpers import ROW, row
 
-ROW = Row(
-    *("a", "gdn_neg", "general", "state", 0, "", "general", "small", "code", 256),
-    *("all", "exact", 1.0, 32, 0.89, 1.0, "ok"),
-)
 PLOT = PlotConfig("exact", floor=False)
-
-
-def row(**changes):
-    return dataclasses.replace(ROW, **changes)
 
 
 def curves(rows):
     (axes,) = draw_chart(length_chart(rows, {}, PLOT)).axes
     return [line for line in axes.lines if line.get_marker() != "None"]
+
+
+def is_hollow(line):
+    return line.get_markerfacecolor() == "white"
 
 
 def test_only_true_repeats_are_pooled():
@@ -33,12 +30,12 @@ def test_only_true_repeats_are_pooled():
 
 def test_a_model_that_never_learned_is_marked():
     lines = curves([ROW, row(model="gdn_pos", value=0.1)])
-    assert {line.get_ydata()[0]: line.get_linestyle() for line in lines} == {1.0: "-", 0.1: ":"}
+    assert {line.get_ydata()[0]: is_hollow(line) for line in lines} == {1.0: False, 0.1: True}
 
 
 def test_failing_at_low_precision_is_not_failing_to_learn():
     (line,) = curves([row(variant="eval.precision=3", value=0.1)])
-    assert line.get_linestyle() == "-"
+    assert not is_hollow(line)
 
 
 def test_a_length_that_was_not_run_is_not_drawn_as_zero():
@@ -47,7 +44,8 @@ def test_a_length_that_was_not_run_is_not_drawn_as_zero():
 
 
 def test_the_figure_names_the_supervision():
-    (legend,) = draw_chart(length_chart([ROW], {}, PLOT)).legends
+    chart = length_chart([ROW, row(metric="choice")], {}, PlotConfig("choice", floor=False))
+    (legend,) = draw_chart(chart).legends
     texts = [text.get_text() for text in (legend.get_title(), *legend.get_texts())]
     assert "state supervision" in " ".join(texts)
     assert {"training cap", "chance"} <= set(texts)
@@ -62,8 +60,8 @@ def test_a_budget_for_each_level_is_in_its_title_and_changes_no_colour():
     first, second = draw_chart(length_chart(rows, {}, PLOT)).axes
     assert first.get_title().endswith("train.steps=30")
     assert second.get_title().endswith("train.steps=15")
-    looks = [[(c.get_color(), c.get_linestyle()) for c in a.lines[:2]] for a in (first, second)]
-    assert looks[0] == looks[1] == [("#56B4E9", ":"), ("#0072B2", "-")]
+    looks = [[(c.get_color(), is_hollow(c)) for c in a.lines[:2]] for a in (first, second)]
+    assert looks[0] == looks[1] == [("#0072B2", False), ("#56B4E9", True)]
 
 
 def test_a_setting_that_tells_two_curves_of_one_panel_apart_stays_in_the_legend():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from statebench.analysis._proof.lines import LineKind, line_kinds
 from statebench.analysis._proof.table import OPEN, Integers, Token, slots_of_registers, tabulate
 from statebench.models.backbone import Backbone
-from statebench.reports.charts import plain_text
+from statebench.reports._page import plain_text
 from statebench.tasks.swaps import SwapProblem
 from statebench.tasks.swaps.programs import COPY, OPERAND, TARGET
 

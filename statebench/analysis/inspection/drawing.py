@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from statebench.analysis.inspection.trajectory import Trajectory
 from statebench.analysis.inspection.transitions import Readings, Transitions
-from statebench.reports.charts import GUIDE, LOOKS, plain_text
+from statebench.reports._looks import LOOKS
+from statebench.reports._page import plain_text
+from statebench.reports.charts import GUIDE
 
 Roles = Mapping[tuple[str, ...], NDArray[np.int64]]
 COLOURS = [colour for colour, _ in LOOKS.values()][3:] + [c for c, _ in LOOKS.values()][:3]

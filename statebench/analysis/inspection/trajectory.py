@@ -1,6 +1,7 @@
 """Following a model along one long program: the size of its state, and when it first goes wrong."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Trajectory:
     exact: list[bool]
     #: For each recurrent layer, the norms of its state.
     norms: dict[int, list[float]]
+    #: The share of the variables that are right.
+    variable: list[float] = field(default_factory=list)
 
     @property
     def first_error(self) -> int | None:
@@ -36,17 +39,31 @@ class Trajectory:
 
 @torch.no_grad()
 def follow(
-    model: Backbone, problem: SwapProblem, *, seed: int, index: int, length: int, probes: int
+    model: Backbone,
+    problem: SwapProblem,
+    *,
+    seed: int,
+    index: int,
+    length: int,
+    probes: int | Sequence[int],
+    split: str = "validation",
 ) -> Trajectory:
-    """Ask for every register at log-spaced points of a program. Asking leaves no trace."""
-    stream: dict[str, Any] = {"seed": seed, "split": "validation", "length": length}
+    """Ask for every register at points of a program. Asking leaves no trace.
+
+    `probes` is a number of log-spaced points, or the assignments by which to ask.
+    """
+    stream: dict[str, Any] = {"seed": seed, "split": split, "length": length}
     batch = training_batch(problem, step=0, indices=[index], **stream)
     source = make_question(problem.task, "general", index=index, **stream)
     # Programs end only after a whole swap, so a query anywhere else would be a new task.
     swap_ends = np.flatnonzero(
         (source.program[:, KIND] == COPY) & (source.program[:, OPERAND] == TMP)
     )
-    chosen = swap_ends[np.unique(np.geomspace(1, len(swap_ends), probes).round().astype(int)) - 1]
+    if isinstance(probes, int):
+        swaps = np.geomspace(1, len(swap_ends), probes).round().astype(int)
+    else:
+        swaps = np.searchsorted(swap_ends - source.variables, probes, side="right")
+    chosen = swap_ends[np.unique(swaps[swaps > 0]) - 1]
 
     tokens = torch.as_tensor(batch.tokens, device=model.device)
     query = tokens[:, batch.prompt_lengths[0] - 1 :]
@@ -61,7 +78,9 @@ def follow(
         asked = torch.cat([tokens[:, end : end + 1], query[:, 1:]], dim=1)
         held = batch.states[0, statement]
         gold = problem.value_tokens[held[held >= 0]]
-        trajectory.exact.append(decode(model, state, asked, slots)[0].tolist() == gold.tolist())
+        right = np.array(decode(model, state, asked, slots)[0].tolist()) == gold
+        trajectory.exact.append(bool(right.all()))
+        trajectory.variable.append(float(right[: source.variables].mean()))
         for layer, (mixer, own) in enumerate(zip(model.mixers, state or (), strict=True)):
             if not mixer.quadratic:
                 trajectory.norms.setdefault(layer, []).append(_norm(own))

@@ -1,0 +1,77 @@
+"""`statebench compare`: is a better than b, on the same programs?"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from statebench.commands._reporting import ResultKeys
+from statebench.commands._shared import check_output_file
+from statebench.config.composing import compose
+from statebench.config.settings import Metric
+from statebench.evaluation.table import write_csv
+from statebench.reports._curves import panel_of, series_of
+from statebench.reports._gathering import Found, chosen
+from statebench.reports._names import Naming, names_of
+from statebench.reports._paired import Difference, differences
+from statebench.reports.terminal import columns
+from statebench.runtime.errors import UserError
+from statebench.runtime.schema import from_data
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _CompareCommand(ResultKeys):
+    a: Mapping[str, str]
+    b: Mapping[str, str]
+    metric: Metric
+    out: str | None
+    overwrite: bool
+
+
+def main(arguments: list[str]) -> None:
+    command = from_data(_CompareCommand, compose("compare", arguments) | {"baselines": None})
+    if not (command.a and command.b):
+        raise UserError("name the two to compare, as in a=kda_neg b=gdn_neg")
+    if command.out and Path(command.out).suffix.lower() != ".csv":
+        raise UserError("out must end in .csv")
+    found = command.found()
+    a, b = chosen(found, command.a, "a"), chosen(found, command.b, "b")
+    results = list(differences(a, b, command.metric))
+    if set(a) & set(b):
+        raise UserError("a and b name the same runs")
+    if not results:
+        raise UserError(f"a and b have no `{command.metric}` scores on the same test and length")
+    if command.out:
+        check_output_file(Path(command.out), command.overwrite)
+        rows = [(command.metric, *each) for each in results]
+        write_csv(Path(command.out), ("metric", *Difference._fields), rows)
+
+    for test in dict.fromkeys(each.test for each in results):
+        print(f"{command.metric} on {test}\n{_sides(a, b, test)}")
+        header = ["length", "programs", "seeds", "a", "b", "a - b", "95% interval", "better"]
+        print(
+            columns([header, *(_cells(each) for each in results if each.test == test)]), end="\n\n"
+        )
+    if any(1 in (each.a_seeds, each.b_seeds) for each in results):
+        log.warning("a side with one seed stands for that run alone, and not for its model")
+
+
+def _sides(a: list[Found], b: list[Found], test: str) -> str:
+    both = [next(series_of(row) for row, _ in side if panel_of(row) == test) for side in (a, b)]
+    names = names_of((("", series) for series in both), Naming())
+    return "a: {}\nb: {}".format(*(names.labels[names.curves[series]] for series in both))
+
+
+def _cells(each: Difference) -> list[str]:
+    return [
+        f"{each.length:,}",
+        str(each.programs),
+        f"{each.a_seeds}, {each.b_seeds}",
+        f"{each.a:.3f}",
+        f"{each.b:.3f}",
+        f"{each.difference:+.3f}",
+        f"[{each.ci_low:+.3f}, {each.ci_high:+.3f}]",
+        "a" if each.ci_low > 0 else "b" if each.ci_high < 0 else "undecided",
+    ]

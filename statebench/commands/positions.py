@@ -1,0 +1,70 @@
+"""`statebench positions`: accuracy at many points along long programs."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from statebench.analysis._positions import position_rows
+from statebench.commands._reporting import FigureKeys, words_of
+from statebench.commands._shared import of_statebench
+from statebench.commands.eval import find_runs
+from statebench.config.composing import compose
+from statebench.config.settings import PlotConfig, Seed
+from statebench.evaluation.table import write_table
+from statebench.reports._gathering import gather
+from statebench.reports.charts import draw_chart
+from statebench.reports.figures import length_chart
+from statebench.runs._provenance import recipe_of
+from statebench.runs.weights import load_run
+from statebench.runtime.schema import Count, Text, Whole, from_data
+from statebench.runtime.world import choose_device
+from statebench.tasks import Problem
+
+
+@dataclass(frozen=True)
+class _PositionsCommand(FigureKeys):
+    run: str | None
+    length: Count
+    samples: Count
+    probes: Annotated[Whole, Field(ge=2)]
+    metric: Literal["exact", "variable"]
+    seed: Seed
+    split: Literal["test", "validation"]
+    device: Text
+
+
+def main(arguments: list[str]) -> None:
+    command = from_data(_PositionsCommand, compose("positions", arguments))
+    command.style(command.labels)  # a bad size is refused before the work
+    folders, rows = find_runs(command.run), []
+    runs = [load_run(folder.path) for folder in folders]
+    problems = [
+        of_statebench(Problem(c.task.with_filler(0.0, "easy"), c.level, c.format, vocabulary))
+        for _, vocabulary, c in runs
+    ]
+    for problem in problems:
+        problem.check_length(command.length)
+    home = folders[0].path if len(folders) == 1 else Path("figures/positions")
+    figure_file = command.target(home, "accuracy_vs_position.png")
+
+    asked = {key: getattr(command, key) for key in ("length", "samples", "probes", "seed", "split")}
+    for folder, (model, _, config), problem in zip(folders, runs, problems, strict=True):
+        own: dict[str, Any] = {
+            "run": folder.path.resolve().name,
+            "recipe": recipe_of(folder, config),
+        }
+        scored = position_rows(model.to(choose_device(command.device)), config, problem, **asked)
+        rows += [dataclasses.replace(row, **own, **vars(folder.costs())) for row in scored]
+    table = figure_file.with_name(
+        f"{figure_file.stem}.positions.csv" if command.names_a_file else "positions.csv"
+    )
+    write_table(table, rows)
+    print(f"table: {table}")
+
+    found = gather([str(table)])
+    chart = length_chart([row for row, _ in found], {}, PlotConfig(command.metric, floor=False))
+    chart = dataclasses.replace(chart, x_label="assignments read so far")
+    command.save(draw_chart(chart, command.style(words_of(found))), figure_file)

@@ -1,0 +1,78 @@
+"""Learning curves: loss, accuracy and the curriculum's stage, as training goes on."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from statebench.config.settings import RunConfig
+from statebench.reports._looks import Series, looks_of
+from statebench.reports._names import names_of
+from statebench.reports._page import Style, finish, label_panel, new_figure
+
+#: The key in metrics.jsonl of each x axis.
+AXES = {"steps": "step", "tokens": "tokens", "seconds": "seconds"}
+
+
+class History(NamedTuple):
+    config: RunConfig
+    metrics: Sequence[Mapping[str, Any]]
+
+    @property
+    def series(self) -> Series:
+        config = self.config
+        details = [f"task={config.task.name}", f"{config.supervision} supervision"]
+        if config.task.levels:
+            details = [f"level={config.level}", f"format={config.format.name}", *details]
+        return Series(config.model.name, (*details, *config.variant))
+
+
+def draw_learning(
+    runs: Sequence[History], x: str, smooth: int, log_x: bool, style: Style
+) -> Figure:
+    """One line a run. A mean over seeds would smear a plateau's end, which is what matters."""
+    names = names_of((("", run.series) for run in runs), style.naming)
+    looks = looks_of(names.labels)
+    is_wide = style.width is None or style.width > 5
+    figure, panels = new_figure(
+        style, 3, columns=3 if is_wide else 1, shape=0.7 if is_wide else 0.3
+    )
+    loss, accuracy, stage = panels
+    for number, run in enumerate(runs):
+        look = looks[names.curves[run.series]] | style.line
+        frame = pd.DataFrame(run.metrics).set_index(AXES[x])
+        # Where an older release logged no stage, it is that of the longest length so far.
+        stages = frame["length"].cummax().map(partial(bisect_left, run.config.train.lengths))
+        stages = frame["stage"].fillna(stages) if "stage" in frame else stages
+        spaced: dict[str, Any] = {"markevery": (0.05 + 0.3 * number / len(runs), 0.3)}
+        for axes, name in ((loss, "loss"), (accuracy, "accuracy")):
+            axes.plot(frame[name], color=look["color"], linewidth=0.5, alpha=0.25)
+            # A median keeps an edge sharp, and passes over the easy steps of a review.
+            steady = frame[name].rolling(smooth, center=True, min_periods=1).median()
+            axes.plot(steady, **look, **spaced)
+        lifted = stages + 0.4 * ((number + 0.5) / len(runs) - 0.5)  # so that none hides another
+        stage.plot(lifted, drawstyle="steps-post", **look, **spaced)
+
+    if loss.dataLim.ymax > 30 * loss.dataLim.ymin:
+        loss.set_yscale("log")
+    accuracy.set_ylim(-0.04, 1.04)
+    stage.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    loss.set_xscale("log" if log_x else "linear")
+    loss.xaxis.set_major_formatter(EngFormatter(sep="") if x == "tokens" else "{x:,.10g}")
+    for axes, title in zip(panels, ("loss", "answer accuracy", "curriculum stage"), strict=True):
+        label_panel(axes, style, title, x)
+    entries = [
+        Line2D([], [], label=t, **looks[each], **style.line) for each, t in names.labels.items()
+    ]
+    caption = (
+        f"With {names.shared}. "
+        * bool(names.shared)
+        + f"One line a run, on its training batches: the median of {smooth} logged steps, over the "
+        "steps themselves. Accuracy falls where a harder stage begins."
+    )
+    return finish(figure, style, entries, caption)

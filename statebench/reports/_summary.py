@@ -1,0 +1,118 @@
+"""The figures of a paper's table: one line for each model and variant, over its seeds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median, median_low
+from typing import NamedTuple
+
+from statebench.evaluation.metrics import horizon
+from statebench.evaluation.table import Row
+from statebench.reports._curves import panel_of, panel_order, series_of
+from statebench.reports._names import Naming, names_of
+from statebench.reports._runs import learned_seeds, reach
+from statebench.runtime.errors import UserError
+
+#: The columns of a table whose runs were scored at more lengths than fit.
+USUAL_LENGTHS = (64, 256, 1024, 4096, 16384, 64000)
+
+
+class Horizon(NamedTuple):
+    #: 0 if even the shortest length fails.
+    length: int
+    #: No longer length was run, so the true one may lie beyond.
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class TableLine:
+    test: str
+    model: str
+    variables: str
+    #: At each length, the score of each seed that was run there.
+    scores: dict[int, list[float]]
+    seeds: int
+    #: How many of them never learned the task.
+    unlearned: int
+    #: Each seed's, the shortest first.
+    horizons: list[Horizon]
+    parameters: int | None
+    state_size: int | None
+    #: The median over seeds.
+    train_seconds: float | None
+    searched: str
+
+    @property
+    def horizon(self) -> Horizon | None:
+        return median_low(self.horizons) if self.horizons else None
+
+
+@dataclass(frozen=True)
+class Summary:
+    metric: str
+    lengths: Sequence[int]
+    lines: Sequence[TableLine]
+    #: The conditions that all lines share.
+    shared: str
+
+
+def summary_of(
+    rows: Sequence[Row], metric: str, lengths: Sequence[int], by_variables: bool, naming: Naming
+) -> Summary:
+    """No two of `rows` may be the same score of the same seed."""
+    scored = sorted({row.length for row in rows if row.metric == metric and row.value is not None})
+    if not scored:
+        raise UserError(f"the results hold no `{metric}` scores")
+    if unknown := sorted(set(lengths) - {row.length for row in rows}):
+        raise UserError(f"lengths: nothing was scored at {unknown[0]}, only at {scored}")
+    usual = [length for length in scored if length in USUAL_LENGTHS]
+    lengths = lengths or (usual if len(scored) > len(USUAL_LENGTHS) and len(usual) > 2 else scored)
+
+    curves = defaultdict(list)
+    for row in sorted(rows, key=panel_order):
+        curves[panel_of(row), series_of(row)].append(row)
+    names, learned = names_of(curves, naming), learned_seeds(rows)
+    panels, labels = list(names.titles), list(names.labels)
+    lines = []
+    for key in sorted(curves, key=lambda k: (panels.index(k[0]), labels.index(names.curves[k[1]]))):
+        own, unlearned = curves[key], list(learned.get(key, {}).values()).count(False)
+        counts = sorted({row.variables for row in own} - {"all"}, key=int) if by_variables else []
+        for variables in counts or ["all"]:
+            title = names.titles[key[0]], names.labels[names.curves[key[1]]], variables
+            part = [row for row in own if row.variables == variables]
+            lines.append(_line(title, part, metric, lengths, unlearned))
+    return Summary(metric, lengths, lines, names.shared)
+
+
+def _line(
+    title: tuple[str, str, str],
+    rows: list[Row],
+    metric: str,
+    lengths: Sequence[int],
+    unlearned: int,
+) -> TableLine:
+    seeds = defaultdict(list)
+    scores: dict[int, list[float]] = {length: [] for length in lengths}
+    for row in rows:
+        if row.n:
+            seeds[row.seed].append(row)
+        if row.metric == metric and row.value is not None and row.length in scores:
+            scores[row.length].append(row.value)
+    curves = [reach(row for row in rows if row.seed == seed) for seed in seeds]
+    reached = [(horizon(exact) or 0, max(exact)) for exact in curves if exact]
+    seconds = {row.seed: row.train_seconds for row in rows if row.train_seconds is not None}
+    return TableLine(
+        *title,
+        scores=scores,
+        seeds=len(seeds),
+        unlearned=unlearned,
+        horizons=sorted(Horizon(length, length == longest) for length, longest in reached),
+        parameters=_known(row.parameters for row in rows),
+        state_size=_known(row.state_size for row in rows),
+        train_seconds=median(seconds.values()) if seconds else None,
+        searched="; ".join(sorted({row.searched for row in rows} - {""})),
+    )
+
+
+def _known(sizes: Iterable[int | None]) -> int | None:
+    return next((size for size in sizes if size is not None), None)

@@ -1,0 +1,181 @@
+"""A summary as text, Markdown, LaTeX or CSV."""
+
+import re
+from collections.abc import Callable, Sequence
+from statistics import fmean, stdev
+from typing import Literal, NamedTuple
+
+from statebench.evaluation.metrics import HORIZON_THRESHOLD
+from statebench.evaluation.table import csv_text
+from statebench.reports._runs import LEARNED
+from statebench.reports._summary import Horizon, Summary, TableLine
+from statebench.reports.terminal import columns
+
+Spread = Literal["sd", "range"]
+NOT_RUN = "\N{EN DASH}"
+_WORDS = ("test", "model", "searched")
+
+
+class _Grid(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+
+
+def as_text(summary: Summary, spread: Spread) -> str:
+    header, rows, notes = _grid(summary, spread)
+    return "\n".join([columns([header, *rows]), "", *notes, ""])
+
+
+def as_markdown(summary: Summary, spread: Spread) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+    header, rows, notes = _grid(summary, spread)
+    lines = [f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows)]
+    lines.insert(1, "".join("|---" if name in _WORDS else "|--:" for name in header) + "|")
+    return "\n".join([*lines, "", escaped(" ".join(notes)), ""])
+
+
+def as_latex(summary: Summary, spread: Spread) -> str:
+    """A bare tabular, for the paper's own float. The notes are comments, for its caption."""
+    from pylatexenc.latexencode import unicode_to_latex
+
+    def line(cells: Sequence[str]) -> str:
+        texts = [str(unicode_to_latex(cell, unknown_char_warning=False)) for cell in cells]
+        # The line break or rule before would take a bracket or a star for its own.
+        return "{}" * texts[0].startswith(("[", "*", "(")) + " & ".join(texts) + r" \\"
+
+    header, rows, notes = _grid(summary, spread)
+    lines = [r"% Needs \usepackage{booktabs}.", *(f"% {note}" for note in notes)]
+    alignment = "".join("l" if name in _WORDS else "r" for name in header)
+    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(header)]
+    for number, row in enumerate(rows):
+        if number == 0 or (header[0] == "test" and row[0] != rows[number - 1][0]):
+            lines.append(r"\midrule")
+        lines.append(line(row))
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def as_csv(summary: Summary, _: Spread) -> str:
+    """One number a cell, and every column whether or not it is needed."""
+    records = []
+    for line in summary.lines:
+        record: dict[str, object] = {
+            key: getattr(line, key) for key in ("test", "model", "variables")
+        }
+        for length, scores in line.scores.items():
+            measures = {
+                "mean": fmean(scores) if scores else None,
+                "sd": stdev(scores) if len(scores) > 1 else None,
+                "min": min(scores, default=None),
+                "max": max(scores, default=None),
+                "seeds": len(scores),
+            }
+            record |= {f"{summary.metric}_{length}_{name}": x for name, x in measures.items()}
+        lengths = [each.length for each in line.horizons]
+        record |= {
+            "seeds": line.seeds,
+            "never_learned": line.unlearned,
+            "horizon": line.horizon and line.horizon.length,
+            "horizon_is_longest_run": line.horizon and line.horizon.is_open,
+            "horizon_min": min(lengths, default=None),
+            "horizon_max": max(lengths, default=None),
+        }
+        costs = ("parameters", "state_size", "train_seconds", "searched")
+        records.append(
+            record | {key: getattr(line, key) for key in costs} | {"shared": summary.shared}
+        )
+    return csv_text(records[0], (record.values() for record in records))
+
+
+WRITERS: dict[str, Callable[[Summary, Spread], str]] = {
+    ".md": as_markdown,
+    ".tex": as_latex,
+    ".csv": as_csv,
+}
+
+
+def _grid(summary: Summary, spread: Spread) -> _Grid:
+    """A column that says nothing, or the same in every line, is left to the notes."""
+    lines = summary.lines
+    cells = {
+        "test": [line.test for line in lines],
+        "model": [line.model + " †" * (line.unlearned > 0) for line in lines],
+        "variables": [line.variables for line in lines],
+        **{
+            f"{length:,}": [_score(line.scores[length], line.seeds, spread) for line in lines]
+            for length in summary.lengths
+        },
+        "seeds": list(map(_seeds, lines)),
+        "horizon": list(map(_horizons, lines)),
+        "parameters": [_count(line.parameters) for line in lines],
+        "state": [_count(line.state_size) for line in lines],
+        "training": [_duration(line.train_seconds) for line in lines],
+        "searched": [line.searched or NOT_RUN for line in lines],
+    }
+    test = cells.pop("test")[0] if len(set(cells["test"])) == 1 else ""
+    for name in ("variables", "parameters", "state", "training", "searched"):
+        if set(cells[name]) <= {NOT_RUN, "all"}:
+            del cells[name]
+    beside = "± standard deviation" if spread == "sd" else "(range)"
+    notes = [
+        f"Scores are {summary.metric}{f' on {test}' * bool(test)}: mean {beside} over seeds.",
+        f"Up to the horizon, exact is at least {HORIZON_THRESHOLD}: median (range) over seeds.",
+    ]
+    notes += [f"With {summary.shared}."] * bool(summary.shared)
+    if len(set(cells.get("searched", ()))) == 1:
+        notes.append(f"Searched: {cells.pop('searched')[0]}.")
+    rows = [list(map(_one_line, row)) for row in zip(*cells.values(), strict=True)]
+    marks = {
+        "†": f"never learned: exact below {LEARNED} at the training length",
+        "≥": "no longer length was run",
+        NOT_RUN: "not run, or not recorded",
+        "[n=": "only that many seeds were run at this length",
+    }
+    notes += [
+        f"{mark.strip('[=')}: {meaning}."
+        for mark, meaning in marks.items()
+        if any(mark in cell for row in rows for cell in row)
+    ]
+    return _Grid(list(cells), rows, list(map(_one_line, notes)))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _score(scores: Sequence[float], seeds: int, spread: Spread) -> str:
+    if not scores:
+        return NOT_RUN
+    text = f"{fmean(scores):.2f}"
+    if len(scores) > 1:
+        ends = f"{min(scores):.2f} to {max(scores):.2f}"
+        text += f" ± {stdev(scores):.2f}" if spread == "sd" else f" ({ends})"
+    return text + f" [n={len(scores)}]" * (len(scores) < seeds)
+
+
+def _seeds(line: TableLine) -> str:
+    return str(line.seeds) + f" ({line.unlearned} †)" * (0 < line.unlearned < line.seeds)
+
+
+def _horizons(line: TableLine) -> str:
+    def spelled(horizon: Horizon) -> str:
+        return "≥" * horizon.is_open + f"{horizon.length:,}" if horizon.length else "none"
+
+    if line.horizon is None:
+        return NOT_RUN
+    least, most = line.horizons[0], line.horizons[-1]
+    return spelled(line.horizon) + f" ({spelled(least)} to {spelled(most)})" * (least != most)
+
+
+def _count(count: int | None) -> str:
+    return NOT_RUN if count is None else f"{count:,}"
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return NOT_RUN
+    if seconds < 600:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
