@@ -18,15 +18,24 @@ from statebench.models.kernels.launch import LANES
 from statebench.models.layers import low_rank
 from statebench.models.mixer import Mixer, check_sizes
 
+#: How far the matrices' diagonals start above their other entries, in standard deviations.
+DIAGONAL_LEAD = 8.0
+
 
 class PDSSM(Mixer):
     def __init__(self, width: int, *, state_width: int, matrices: int) -> None:
         super().__init__()
         check_sizes(state_width=state_width, matrices=matrices)
         self.selector = nn.Linear(width, matrices)
-        self.dictionary = nn.Parameter(torch.randn(matrices, state_width, state_width))
+        scatter = torch.randn(matrices, state_width, state_width)
+        self.dictionary = nn.Parameter(scatter + DIAGONAL_LEAD * torch.eye(state_width))
         self.modulus = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
         self.phase = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
+        # Entries start where they are, hardly turning, with memories from short to long. From a
+        # random start the state is scrambled at every token, and nothing is learned.
+        with torch.no_grad():
+            self.modulus.get_parameter("2.bias").copy_(torch.linspace(0, 5, state_width))
+            self.phase.get_parameter("2.bias").fill_(-4)
         self.drive = nn.Linear(width, 2 * state_width, bias=False)
         self.norm = nn.LayerNorm(2 * state_width)
         self.output = nn.Linear(2 * state_width, width, bias=False)
