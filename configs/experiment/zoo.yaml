@@ -20,3 +20,12 @@ eval:
   assignments: 65536
 plot:
   slices: false
+grid:
+  - [&slow "model=gdn_neg,gdn_pos,kda_pos,deltaproduct,pd_ssm,gdn_exact,slots", train.lr=5e-3,
+     level=general, "seed=0,1,2"]
+  - [&fast "model=kda_neg,gdn2,rwkv7,mamba2,lstm", train.lr=1e-2, level=general, "seed=0,1,2"]
+  - ["model=hybrid_neg,hybrid_window", train.lr=1e-2, level=general, "seed=0,1,2"]
+  - [*slow, train.lr=5e-3, "level=r_trivial,aperiodic", train.steps=750, seed=0]
+  - [*fast, train.lr=1e-2, "level=r_trivial,aperiodic", train.steps=750, seed=0]
+  - [*slow, train.lr=5e-3, level=soluble, seed=0]
+  - [*fast, train.lr=1e-2, level=soluble, seed=0]
