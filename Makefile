@@ -3,7 +3,7 @@ GPU_PYTHON ?= 3.12
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint test-slow test-download test-slurm test-wheel compile-gpu gpu-wheels
+.PHONY: run test lint test-slow test-download test-slurm test-wheel compile-gpu gpu-wheels figures
 
 run: .venv/installed ## Train gdn_neg on general, evaluate to 64,000, print the table.
 	$(BIN)/python train.py model=gdn_neg level=general
@@ -37,6 +37,9 @@ gpu-wheels: .venv/installed-extras ## What an offline machine with PyTorch, Trit
 	  freeze | grep -E '^(hydra-core|omegaconf|antlr4-python3-runtime|fla-core|flash-linear-attention)==')
 	$(BIN)/python -m pip download --quiet --dest build/gpu-wheels --only-binary :all: \
 	  --python-version $(GPU_PYTHON) $$($(BIN)/python -m pip freeze | grep '^pydantic==')
+
+figures: .venv/installed ## Redraw the committed figures of results/ from their tables.
+	results/redraw $(BIN)/statebench
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
