@@ -7,6 +7,7 @@ from pathlib import Path
 
 from statebench.commands._reporting import ResultKeys
 from statebench.commands._shared import check_output_file
+from statebench.config._overrides import only
 from statebench.config.composing import compose
 from statebench.config.settings import Metric
 from statebench.evaluation.table import write_csv
@@ -31,6 +32,8 @@ class _CompareCommand(ResultKeys):
 
 
 def main(arguments: list[str]) -> None:
+    if only(arguments, "baselines"):
+        raise UserError("baselines ship without each program's answer: train the rival to compare")
     command = from_data(_CompareCommand, compose("compare", arguments) | {"baselines": None})
     if not (command.a and command.b):
         raise UserError("name the two to compare, as in a=kda_neg b=gdn_neg")

@@ -48,11 +48,8 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
     rest = [
         as_typed(each) for each in overrides if key_of(each) not in paths and each not in verbatim
     ]
-    if config_dir := paths.pop("config_dir", None):
-        if not Path(config_dir).is_dir():
-            raise UserError(f"config_dir: {config_dir} is not a folder")
-        escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
-        rest.append(f"hydra.searchpath=['file://{escaped}']")
+    config_dir = paths.pop("config_dir", None)
+    rest += _search_path(overrides)
     for override in rest:
         if parse(override).is_sweep_override():
             raise UserError(f"{override} names several values; write a list as [a,b]")
@@ -80,6 +77,23 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
     for override in verbatim:
         _set_verbatim(data, override)
     return {**data, **paths}
+
+
+def has_model_recipes(overrides: Sequence[str]) -> bool:
+    """False for an experiment that sets them aside, so as to treat all models alike."""
+    if not (chosen := only(overrides, "experiment")):
+        return True
+    return _composed("train", (*chosen, *_search_path(overrides)))[1]["recipe/model"] is not None
+
+
+def _search_path(overrides: Sequence[str]) -> list[str]:
+    given = [path_value(override) for override in only(overrides, "config_dir")]
+    if not (given and (config_dir := given[-1])):
+        return []
+    if not Path(config_dir).is_dir():
+        raise UserError(f"config_dir: {config_dir} is not a folder")
+    escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
+    return [f"hydra.searchpath=['file://{escaped}']"]
 
 
 def _set_verbatim(data: dict[str, Any], override: str) -> None:

@@ -21,7 +21,13 @@ from statebench.config._overrides import (
     parse,
     path_value,
 )
-from statebench.config.composing import GROUPS, NAME_KEYS, compose, refuse_level_and_format
+from statebench.config.composing import (
+    GROUPS,
+    NAME_KEYS,
+    compose,
+    has_model_recipes,
+    refuse_level_and_format,
+)
 from statebench.config.settings import OPERATIONAL, RunConfig, Target
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import differences, flatten, from_data, to_data
@@ -51,17 +57,22 @@ def _run_config(overrides: Sequence[str]) -> RunConfig:
     config = _bare_run_config(overrides)
     keys = [key_of(each) for each in overrides if not only([each], "eval", "plot", "wandb")]
     default = config
+    # Without their recipes all models have the same defaults, and so their variants compare.
+    set_aside = [] if has_model_recipes(overrides) else ["recipe/model", "recipe/cell"]
     if not set(keys) <= set(_NO_DEPARTURE):
         named = {"scale": config.scale, "model": config.model.name, "task": config.task.name}
         named |= {"level": config.level, "format": config.format.name} if config.task.levels else {}
         named |= {"seed": str(config.seed), "train.supervision": config.train.supervision}
         plain = [f"{key}={choice}" for key, choice in named.items()]
+        plain += [f"~{group}" for group in set_aside]
         default = _bare_run_config([*plain, *only(overrides, "config_dir")])
     mixers = _typed_like(config.model.mixers, default.model.mixers)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
     variant = differences(config.identity(), default.identity())
     if not config.task.levels:  # its format follows from the task
         variant = [each for each in variant if not each.startswith("format.")]
+    if set_aside:
+        variant.insert(0, "recipe/model=null")
     if config.scale != "tiny":
         variant.insert(0, f"scale={config.scale}")
     return dataclasses.replace(config, variant=tuple(variant))

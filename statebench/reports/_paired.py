@@ -75,10 +75,8 @@ def _answers(found: Sequence[Found], metric: str, side: str) -> dict[tuple[str, 
     scored = [each for each in found if each.row.metric == metric and each.row.value is not None]
     scored.sort(key=lambda each: (panel_order(each.row), each.row.length))
     curves = defaultdict(set)
-    for row, origin in scored:
+    for row, _ in scored:
         curves[panel_of(row)].add(series_of(row))
-        if origin.baseline:
-            raise UserError(f"{side}: baselines ship without the predictions that pairing needs")
     for first, *others in map(sorted, curves.values()):
         if others:
             apart = sorted({first.model, *first.details} ^ {others[0].model, *others[0].details})

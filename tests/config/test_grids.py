@@ -92,3 +92,10 @@ def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
         with torch.device("meta"):
             sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
         assert max(sizes) <= 1.15 * min(sizes)
+
+
+def test_the_leaderboards_models_differ_in_their_rate_alone():
+    runs = run_configs(["experiment=zoo", "level=general", "seed=0", "model=gdn_neg,lstm,slots"])
+    own = ("train.lr=", "model.feed_forward=")
+    assert len({tuple(s for s in run.variant if not s.startswith(own)) for run in runs}) == 1
+    assert [run.train.lr for run in runs] == [5e-3, 1e-2, 5e-3]
