@@ -43,6 +43,7 @@ def as_latex(summary: Summary, spread: Spread) -> str:
 
     def line(cells: Sequence[str]) -> str:
         texts = [str(unicode_to_latex(cell, unknown_char_warning=False)) for cell in cells]
+        texts = [text.replace("|", r"\textbar{}") for text in texts]  # or it prints as a dash
         # The line break or rule before would take a bracket or a star for its own.
         return "{}" * texts[0].startswith(("[", "*", "(")) + " & ".join(texts) + r" \\"
 
