@@ -12,5 +12,5 @@ caption: false      # draw the caption in the figure, and do not print it
 bands: true         # the range of the seeds, or one seed's 95% interval
 
 plot:
-  metric: exact     # exact, variable, choice
+  metric: exact     # exact, variable, choice; also metric=, as for table
   floor: false      # draw the best solver that does not track state

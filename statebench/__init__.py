@@ -26,7 +26,7 @@ def load_run(path: str | Path, device: str = "cpu") -> "Run":
 def load_results(*tables: str | Path, baselines: str | Iterable[str] = ()) -> "pd.DataFrame":
     """`load_results("sweeps/a", "runs/*", baselines="zoo")`: one row a score, as in results.csv.
 
-    Rows that agree in every column before `length`, but for `run` and `seed`, are repeats.
+    Scores are repeats if they agree in all columns up to `metric`, but for `run` and `seed`.
     """
     import pandas as pd
 

@@ -27,5 +27,7 @@ if __name__ == "__main__":
         script = script.replace(whole, short)
     subprocess.run(["bash", "-ec", script], check=True)
     table = Path("table.tex").read_text()
-    assert all(name in table for name in ("Two keys (ours)", "rwkv7", "Searched: train.lr")), table
+    assert all(name in table for name in ("Two keys (ours)", "rwkv7", "Searched for Two keys")), (
+        table
+    )
     assert b"/FontFile2" in Path("figure.pdf").read_bytes()

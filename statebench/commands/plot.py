@@ -1,6 +1,6 @@
 """`statebench plot`: the main figures, from results tables alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statebench.commands._reporting import FigureKeys, ResultKeys, words_of
@@ -10,6 +10,7 @@ from statebench.config.settings import PlotConfig
 from statebench.evaluation.store import Generator
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
 from statebench.reports._curves import settings_in
+from statebench.reports._gathering import chosen
 from statebench.reports._horizon_figure import horizon_figure
 from statebench.reports.charts import draw_chart
 from statebench.reports.figures import length_chart
@@ -29,8 +30,12 @@ class _PlotCommand(ResultKeys, FigureKeys):
 
 
 def main(arguments: list[str]) -> None:
-    command = from_data(_PlotCommand, compose("plot", arguments))
-    found, plot = command.found(), command.plot
+    typed = [f"plot.{each}" if only([each], "metric") else each for each in arguments]
+    command = from_data(_PlotCommand, compose("plot", typed))
+    # Whether a run learned, and where it falls, is judged on all its lengths.
+    but_length = {key: text for key, text in command.filter.items() if key != "length"}
+    found, plot = replace(command, filter=but_length).found(), command.plot
+    shown = {row.length for row, _ in chosen(found, command.filter, "filter")}
     rows = [row for row, _ in found]
     generators = {}
     known = {}
@@ -44,6 +49,9 @@ def main(arguments: list[str]) -> None:
             if plot.floor or plot.metric == "variable":  # the rest can do without the task's file
                 raise
     chart = length_chart(rows, generators, plot)
+    chart = replace(chart, points=[point for point in chart.points if point.x in shown])
+    for guides in chart.guides.values():
+        guides.floor = {x: score for x, score in guides.floor.items() if x in shown}
     if not chart.points:
         raise UserError(f"the results hold no `{plot.metric}` scores")
 

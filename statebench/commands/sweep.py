@@ -53,8 +53,11 @@ def _contests(
 ) -> tuple[tuple[Candidate, ...], ...]:
     """Runs compete if they differ in nothing but `keys`, their seed and how they are evaluated."""
     for key in keys:
-        if key.split(".")[0] in ("seed", "eval", "plot"):
-            raise UserError(f"select={key}: only how a model is built or trained can be chosen")
+        if not key.startswith(("model.", "train.")):
+            raise UserError(
+                f"select={key}: only how a model is built or trained can be chosen, by a key "
+                "under model. or train."
+            )
     contests: dict[str, dict[str, list[RunConfig]]] = {}
     for overrides, run in planned:
         values = dict(meaning(each) for each in overrides if not only([each], "seed", "eval"))

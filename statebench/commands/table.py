@@ -1,7 +1,7 @@
 """`statebench table`: results over seeds, as a table for a paper."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statebench.commands._reporting import NameKeys, ResultKeys, words_of
@@ -9,7 +9,7 @@ from statebench.commands._shared import check_output_file
 from statebench.config.composing import compose
 from statebench.config.settings import Metric
 from statebench.evaluation.table import read_table
-from statebench.reports._summary import summary_of
+from statebench.reports._summary import Column, summary_of
 from statebench.reports._typeset import WRITERS, Spread, as_text
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import write_atomically
@@ -22,6 +22,7 @@ class _TableCommand(ResultKeys, NameKeys):
     overwrite: bool
     metric: Metric
     lengths: tuple[Count, ...]
+    columns: tuple[Column, ...]
     spread: Spread
     by_variables: bool
 
@@ -31,9 +32,12 @@ def main(arguments: list[str]) -> None:
     out = Path(command.out) if command.out else None
     if out and out.suffix.lower() not in WRITERS:
         raise UserError(f"out must end in {', '.join(WRITERS)}, which chooses its format")
+    if "length" in command.filter:
+        raise UserError("filter.length would change the horizon; choose columns with lengths=[...]")
     found = command.found()
     rows, naming = [row for row, _ in found], command.naming(words_of(found))
     summary = summary_of(rows, command.metric, command.lengths, command.by_variables, naming)
+    summary = replace(summary, columns=command.columns)
     if out is None:
         print(as_text(summary, command.spread), end="")
         return

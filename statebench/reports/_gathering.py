@@ -5,6 +5,7 @@ import dataclasses
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Found(NamedTuple):
 
 
 def gather(patterns: Iterable[str], baselines: Iterable[str] = ()) -> list[Found]:
-    """Rows share a model and a variant only if they are seeds of one another."""
+    """Runs that a table's columns would take for seeds, and that are not, gain a variant."""
     paths = [table for pattern in patterns for table in _tables(pattern)]
     paths += map(_baseline, baselines)
     if not paths:
@@ -51,7 +52,7 @@ def gather(patterns: Iterable[str], baselines: Iterable[str] = ()) -> list[Found
     distinct = {path.resolve(): path for path in paths}.values()
     found = [Found(row, Origin(path, row.variant)) for path in distinct for row in read_table(path)]
     found = _told_apart(found, _recipe, lambda alike: len(set(map(_recipe, alike))) > 1)
-    found = _told_apart(found, lambda each: f"table={spell(str(each.origin.table))}", _disagree)
+    found = _told_apart(found, _table, _disagree)
     found = _told_apart(found, lambda each: f"run={spell(each.row.run)}", _disagree)
     return _largest_samples(found)
 
@@ -91,13 +92,23 @@ def _recipe(found: Found) -> str:
     return f"baselines={found.origin.baseline}" if found.origin.baseline else ""
 
 
+def _table(found: Found) -> str:
+    origin = found.origin
+    return (
+        f"baselines={origin.baseline}" if origin.baseline else f"table={spell(str(origin.table))}"
+    )
+
+
 def _disagree(alike: Sequence[Found]) -> bool:
-    """Whether one seed has two scores on the same programs, and so is two runs."""
-    scores = defaultdict(set)
-    for row, _ in alike:
-        if row.value is not None:
-            scores[row.seed, row.length, row.variables, row.metric, row.n].add(row.value)
-    return any(len(values) > 1 for values in scores.values())
+    """Whether one seed has two scores that are not one run's, on a smaller and a larger sample."""
+    scores = defaultdict(list)
+    for row in (each.row for each in alike if each.row.value is not None):
+        scores[row.seed, row.length, row.variables, row.metric].append(row)
+    return any(
+        a.value != b.value and (a.n == b.n or (a.run, a.train_seconds) != (b.run, b.train_seconds))
+        for rows in scores.values()
+        for a, b in combinations(rows, 2)
+    )
 
 
 def _told_apart(
@@ -137,12 +148,15 @@ def chosen(found: Sequence[Found], wanted: Mapping[str, str], name: str) -> list
     """The rows that have, for each key, one of the values that its text lists."""
     kept = list(found)
     for key, text in wanted.items():
+        if key in ("variables", "metric"):
+            raise UserError(f"{name}.{key} is no filter; see metric=, and table's by_variables=")
         values = [_value(each.row, key) for each in kept]
         present = {_meaning(value): value for value in values}
         asked = [text] if _meaning(text) in present else listed(text) or [text]
         if absent := [each for each in asked if _meaning(each) not in present]:
             raise UserError(
                 f"{name}.{key}={absent[0]} matches no row; there is {', '.join(present.values())}"
+                + " (which stands for the value that a model has anyway)" * ("default" in present)
             )
         meanings = set(map(_meaning, asked))
         kept = [each for each, own in zip(kept, values, strict=True) if _meaning(own) in meanings]

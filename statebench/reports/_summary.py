@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median, median_low
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from statebench.evaluation.metrics import horizon
 from statebench.evaluation.table import Row
@@ -13,6 +13,7 @@ from statebench.reports._names import Naming, names_of
 from statebench.reports._runs import learned_seeds, reach
 from statebench.runtime.errors import UserError
 
+Column = Literal["seeds", "horizon", "parameters", "state", "training"]
 #: The columns of a table whose runs were scored at more lengths than fit.
 USUAL_LENGTHS = (64, 256, 1024, 4096, 16384, 64000)
 
@@ -54,6 +55,8 @@ class Summary:
     lines: Sequence[TableLine]
     #: The conditions that all lines share.
     shared: str
+    #: Those to typeset after the scores.
+    columns: Sequence[Column] = get_args(Column)
 
 
 def summary_of(

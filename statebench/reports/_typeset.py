@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import csv_text
 from statebench.reports._runs import LEARNED
-from statebench.reports._summary import Horizon, Summary, TableLine
+from statebench.reports._summary import Column, Horizon, Summary, TableLine
 from statebench.reports.terminal import columns
 
 Spread = Literal["sd", "range"]
 NOT_RUN = "\N{EN DASH}"
-_WORDS = ("test", "model", "searched")
+_WORDS = ("test", "model")
 
 
 class _Grid(NamedTuple):
@@ -102,7 +102,7 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
     lines = summary.lines
     cells = {
         "test": [line.test for line in lines],
-        "model": [line.model + " †" * (line.unlearned > 0) for line in lines],
+        "model": [line.model + " †" * (0 < line.seeds <= line.unlearned) for line in lines],
         "variables": [line.variables for line in lines],
         **{
             f"{length:,}": [_score(line.scores[length], line.seeds, spread) for line in lines]
@@ -113,20 +113,22 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         "parameters": [_count(line.parameters) for line in lines],
         "state": [_count(line.state_size) for line in lines],
         "training": [_duration(line.train_seconds) for line in lines],
-        "searched": [line.searched or NOT_RUN for line in lines],
     }
     test = cells.pop("test")[0] if len(set(cells["test"])) == 1 else ""
-    for name in ("variables", "parameters", "state", "training", "searched"):
+    for name in ("variables", "parameters", "state", "training"):
         if set(cells[name]) <= {NOT_RUN, "all"}:
             del cells[name]
+    for name in set(get_args(Column)) - set(summary.columns):
+        cells.pop(name, None)
     beside = "± standard deviation" if spread == "sd" else "(range)"
     notes = [
         f"Scores are {summary.metric}{f' on {test}' * bool(test)}: mean {beside} over seeds.",
         f"Up to the horizon, exact is at least {HORIZON_THRESHOLD}: median (range) over seeds.",
     ]
     notes += [f"With {summary.shared}."] * bool(summary.shared)
-    if len(set(cells.get("searched", ()))) == 1:
-        notes.append(f"Searched: {cells.pop('searched')[0]}.")
+    for line in (line for line in lines if line.searched):
+        note = f"Searched for {line.model}{f' on {line.test}' * (not test)}: {line.searched}."
+        notes += [note] * (note not in notes)
     rows = [list(map(_one_line, row)) for row in zip(*cells.values(), strict=True)]
     marks = {
         "†": f"never learned: exact below {LEARNED} at the training length",

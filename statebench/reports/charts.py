@@ -84,7 +84,15 @@ def draw_chart(chart: Chart, style: Style | None = None) -> Figure:
         _scale_axes(axes, chart, style)
         label_panel(axes, style, title, chart.x_label, y_label)
 
-    entries = [Line2D([], [], label=label, **looks[each]) for each, label in names.labels.items()]
+    solid = {
+        names.curves[p.series]
+        for p in chart.points
+        if p.series not in chart.guides[p.panel].unlearned
+    }
+    entries = [
+        Line2D([], [], label=label, **looks[each], **({} if each in solid else _UNLEARNED))
+        for each, label in names.labels.items()
+    ]
     shared = names.shared and f"With {names.shared}."
     caption = " ".join(filter(None, [shared, _seed_note(chart.points, style.bands), chart.note]))
     return finish(figure, style, [*entries, *_guide_entries(chart.guides.values(), style)], caption)
@@ -133,7 +141,7 @@ def _scale_axes(axes: Axes, chart: Chart, style: Style) -> None:
 def _seed_note(points: Sequence[Point], bands: bool) -> str:
     seeds = defaultdict(set)
     for point in points:
-        seeds[point.panel, point.series].add(point.seed)
+        seeds[point.panel, point.series, point.x].add(point.seed)
     counts = sorted({len(each) for each in seeds.values()})
     notes = ["One seed" + ": the band is a 95% interval" * bands] if counts[0] == 1 else []
     if several := " or ".join(str(count) for count in counts if count > 1):

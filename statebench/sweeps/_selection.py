@@ -19,7 +19,7 @@ from statebench.reports.report import check_out_folder
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, make_writable_folder, write_atomically
-from statebench.runtime.schema import from_data, to_data
+from statebench.runtime.schema import from_data, spell, to_data
 from statebench.sweeps._launching import launch
 from statebench.sweeps.collect import collect, results_of
 from statebench.sweeps.manifest import TRIALS, Sweep
@@ -89,7 +89,7 @@ def choose(trials: Sweep) -> None:
             raise UserError(f"every trial of {first.model.name} on {first.level} diverged")
         winner = contest[max(outcomes, key=lambda place: outcomes[place])]
         runs += winner.runs
-        searched |= {run.name: _searched(search, contest) for run in winner.runs}
+        searched |= {run.name: _searched(search, contest, winner) for run in winner.runs}
         for place, each in enumerate(contest):
             scores = [round(x, 4) for x in outcomes[place]] if place in outcomes else ["", ""]
             verdict = "chosen" if each is winner else "" if place in outcomes else "diverged"
@@ -147,14 +147,17 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
     }
 
 
-def _searched(search: Search, contest: Sequence[Candidate]) -> str:
+def _searched(search: Search, contest: Sequence[Candidate], winner: Candidate) -> str:
     tried: dict[str, dict[str, None]] = {}
     for candidate in contest:
         for key, _, value in (each.partition("=") for each in settings_in(candidate.values)):
             tried.setdefault(key, {})[value] = None
     values = " ".join(f"{key}={','.join(own)}" for key, own in tried.items())
     rule = search.config.selection
-    return f"{values} by validation {rule.metric} on seed {rule.seed}"
+    lengths = spell(search.trial_of(winner).eval.lengths)
+    return (
+        f"{winner.values} of {values}, by validation {rule.metric} at {lengths} on seed {rule.seed}"
+    )
 
 
 def _read_search(path: Path) -> Search:

@@ -43,6 +43,10 @@ def test_one_seed_with_two_scores_is_two_runs(variants):
     assert names == ['table="t0/results.csv"', 'table="t1/results.csv"']
 
 
+def test_a_larger_sample_of_another_run_replaces_nothing(variants):
+    assert len(variants([row()], [row(run="b", n=64, value=0.5)])) == 2
+
+
 def test_a_baseline_is_not_pooled_with_a_table_of_unknown_origin(tmp_path):
     theirs = gather([], ["study"])[0].row
     stored(tmp_path / "results.csv", [row(**vars(theirs) | {"seed": 7})])

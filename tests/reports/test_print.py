@@ -79,3 +79,13 @@ def test_a_part_of_a_table_does_not_replace_its_figure(tmp_path, monkeypatch):
 def test_a_bad_size(tmp_path, capsys, size):
     table = stored(tmp_path / "results.csv", [row()])
     assert "size must be one_column" in refusal(capsys, "plot", table, f"size={size}")
+
+
+def test_a_run_is_judged_on_the_lengths_that_are_filtered_out(tmp_path, capsys):
+    table = stored(tmp_path / "results.csv", run({256: 0.1, 1024: 0.0, 4096: 0.0}))
+    assert (
+        main(["plot", table, "metric=exact", "filter.length=1024,4096", f"out={tmp_path}/a.svg"])
+        == 0
+    )
+    assert "Never learned" in capsys.readouterr().out
+    assert ">256<" not in (tmp_path / "a.svg").read_text()

@@ -34,7 +34,7 @@ def cells(markdown):
 def test_a_line_sums_up_its_seeds(written):
     failed, learned = cells(written(SEEDS, ".md"))
     assert learned == {
-        "model": "gdn_neg †",
+        "model": "gdn_neg",
         "64": "1.00 ± 0.00",
         "256": "0.80 ± 0.35",
         "1,024": r"0.75 ± 0.35 \[n=2\]",
@@ -68,11 +68,16 @@ def test_it_splits_by_variables(written):
     ]
 
 
+def test_columns_can_be_left_out(written):
+    line, _ = cells(written(SEEDS, ".md", "lengths=[64]", "columns=[horizon]"))
+    assert list(line) == ["model", "64", "horizon"]
+
+
 def test_labels_and_order(written):
     keys = ["order=gdn_neg", "labels.gdn_pos=GDN [0, 1]", "spread=range", "labels.train.lr=rate"]
     lines = cells(written([*SEEDS, row(variant="train.lr=0.1")], ".md", *keys))
     assert [each["model"] for each in lines] == [
-        "gdn_neg †",
+        "gdn_neg",
         "gdn_neg (rate=0.1)",
         r"GDN \[0, 1\] †",
     ]
@@ -104,6 +109,7 @@ def test_a_name_stays_text(written):
         ("out=a.xlsx", "out must end in"),
         ("out=results.csv overwrite=true", "must not replace"),
         ("lengths=[100]", "nothing was scored at 100"),
+        ("filter.length=64", "would change the horizon"),
         ("metric=choice", "no `choice` scores"),
         ("filter.model=gdn", "matches no row; there is gdn_neg"),
         ("filter=general", "one key at a time"),

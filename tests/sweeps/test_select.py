@@ -44,7 +44,7 @@ def test_only_the_best_meets_the_test_stream(tmp_path, started, capsys):
     ]
     choices = csv.DictReader((tmp_path / "selection.csv").read_text().splitlines())
     assert [each["outcome"] for each in choices] == ["", "diverged", "chosen"]
-    searched = "train.lr=1e-09,1e+30,0.02 by validation exact on seed 100"
+    searched = "train.lr=0.02 of train.lr=1e-09,1e+30,0.02, by validation exact at [8] on seed 100"
     assert {(r.seed, r.searched) for r in read_table(tmp_path / "results.csv")} == {
         (0, searched),
         (1, searched),
@@ -54,7 +54,7 @@ def test_only_the_best_meets_the_test_stream(tmp_path, started, capsys):
     assert sweep(tmp_path, *asked) == 0
     assert [config.train.lr for config in started] == [1e30]
     assert main(["status", str(tmp_path)]) == main(["table", f"table={tmp_path}"]) == 0
-    assert f"Searched: {searched}" in capsys.readouterr().out
+    assert f"Searched for gdn_neg: {searched}" in capsys.readouterr().out
 
 
 def test_each_model_has_a_contest_and_a_tie_goes_to_the_first(tmp_path, started):
@@ -77,6 +77,7 @@ def test_an_unfinished_trial_stops_the_choice(tmp_path, monkeypatch, capsys):
         ("select=train.rl train.lr=1,2", "nothing to choose from"),
         ("select=seed seed=0,1", "only how a model is built or trained"),
         ("select=train.lr train.lr=1,2 seed=100", "another selection.seed"),
+        ("select=level level=general,soluble", "only how a model is built or trained"),
         ("selection.seed=5", "no effect without select"),
     ],
 )
