@@ -152,6 +152,7 @@ def _parse(name: str, cell: str | None) -> object:
         raise ValueError
     cell = (cell or "").strip()
     if name in _COSTS:
+        cell = cell.removesuffix(".0")  # as pandas writes a whole number in a column with gaps
         # Seconds have two decimals at most, so a comma before three digits groups thousands.
         cost = _COSTS[name](re.sub(r",(?=\d\d?$)", ".", cell)) if cell else None
         if cost is not None and not 0 <= cost < math.inf:

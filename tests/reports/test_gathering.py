@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from statebench import load_results
@@ -86,3 +87,11 @@ def test_a_runs_table_has_its_costs(trained):
     # Each of two layers: 4 heads of 16 x 16, and 3 tokens of its convolution's 192 channels.
     assert costs == {(97_776, 2 * (1024 + 3 * 192), RunFolder(trained).metrics()[-1]["seconds"])}
     assert set(load_results(trained)["run"]) == {"trained"}
+
+
+def test_a_table_that_pandas_has_saved(tmp_path):
+    rows, path = [row(parameters=97_776, train_seconds=40.0), row(seed=1)], tmp_path / "results.csv"
+    stored(path, rows)
+    pd.read_csv(path).to_csv(path, index=False)
+    assert "97776.0" in path.read_text()
+    assert read_table(path) == rows
