@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
 
 from statebench.reports._curves import panel_of, series_of
 from statebench.reports._gathering import Found, chosen, gather
@@ -14,9 +15,6 @@ from statebench.reports._page import SUFFIXES, WIDTHS, Style, save_figure
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import listed, make_writable_folder
 from statebench.runtime.schema import Checked
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +79,7 @@ class FigureKeys(NameKeys):
         make_writable_folder(path.parent)
         return path
 
-    def save(self, figure: "Figure", path: Path) -> None:
+    def save(self, figure: Figure, path: Path) -> None:
         save_figure(figure, path, [path.suffix.lower()] if self.names_a_file else SUFFIXES)
         print(f"figure: {path}")
         if figure.get_label() and not self.caption:

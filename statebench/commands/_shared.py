@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from statebench.config.settings import RunConfig
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
-from statebench.tasks import Problem
+from statebench.tasks import Problem, Vocabulary
 from statebench.tasks.swaps import SwapProblem
 
 
@@ -21,3 +22,9 @@ def of_statebench(problem: Problem) -> SwapProblem:
     if not isinstance(problem, SwapProblem):
         raise UserError(f"this command is for StateBench, not for task={problem.task.name}")
     return problem
+
+
+def without_filler(config: RunConfig, vocabulary: Vocabulary) -> SwapProblem:
+    """A run's own problem, as it is tested."""
+    task = config.task.with_filler(0.0, "easy")
+    return of_statebench(Problem(task, config.level, config.format, vocabulary))

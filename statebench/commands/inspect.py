@@ -10,7 +10,7 @@ from statebench.analysis.inspection._slot_table import draw_slot_table
 from statebench.analysis.inspection.drawing import draw_inspection
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
-from statebench.commands._shared import of_statebench
+from statebench.commands._shared import without_filler
 from statebench.config.composing import compose
 from statebench.models.slots import Slots
 from statebench.reports._page import save_figure
@@ -19,7 +19,7 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
 from statebench.runtime.schema import Checked, Count, Natural, Text, Whole, from_data
 from statebench.runtime.world import choose_device
-from statebench.tasks import Problem, training_batch
+from statebench.tasks import training_batch
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ def main(arguments: list[str]) -> None:
     model, vocabulary, config = load_run(settings.run, choose_device(settings.device))
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
-    task = config.task.with_filler(0.0, "easy")
-    problem = of_statebench(Problem(task, config.level, config.format, vocabulary))
+    problem = without_filler(config, vocabulary)
     problem.check_length(settings.length)
     figure_file = Path(settings.out or settings.run) / "inspect.png"
     make_writable_folder(figure_file.parent)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from statebench.analysis._positions import position_rows
 from statebench.commands._reporting import FigureKeys, words_of
-from statebench.commands._shared import of_statebench
+from statebench.commands._shared import without_filler
 from statebench.commands.eval import find_runs
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig, Seed
@@ -21,7 +21,6 @@ from statebench.runs._provenance import recipe_of
 from statebench.runs.weights import load_run
 from statebench.runtime.schema import Count, Text, Whole, from_data
 from statebench.runtime.world import choose_device
-from statebench.tasks import Problem
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,7 @@ def main(arguments: list[str]) -> None:
     command.style(command.labels)  # a bad size is refused before the work
     folders, rows = find_runs(command.run), []
     runs = [load_run(folder.path) for folder in folders]
-    problems = [
-        of_statebench(Problem(c.task.with_filler(0.0, "easy"), c.level, c.format, vocabulary))
-        for _, vocabulary, c in runs
-    ]
+    problems = [without_filler(config, vocabulary) for _, vocabulary, config in runs]
     for problem in problems:
         problem.check_length(command.length)
     home = folders[0].path if len(folders) == 1 else Path("figures/positions")
