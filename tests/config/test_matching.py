@@ -10,7 +10,7 @@ UNIT = 2 * 3 * 64
 
 @pytest.mark.parametrize("wanted", ["90000", "9e4"])
 def test_a_number_is_met_as_nearly_as_can_be(wanted):
-    config = run_config(["model=lstm", f"model.match_parameters={wanted}"])
+    config = run_config(["model=gdn_pos", f"model.match_parameters={wanted}"])
     assert abs(parameter_count(config) - 90_000) <= UNIT / 2
 
 
