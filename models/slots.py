@@ -33,10 +33,15 @@ from statebench.models.mixer import check_sizes
 GATES = {"write": -1.0, "move": 0.0, "add": 0.0, "guard": -1.0}
 #: What multiplies the logits at the end of training, when they are as good as rounded.
 FINAL_GAIN = 3.0
-#: The share of settling after which the operand is rounded in training too.
-ROUNDS_FROM = 0.7
+#: Waste is cut first, from this share of the time before settling: once softness is dear, a gate
+#: can no longer cross from open to shut.
+THRIFT_FROM = 0.75
+#: The share of settling after which an increment is drawn to whole steps, and the penalty for it.
+ROUNDS_FROM, MISS_COST = 0.6, 0.2
 #: The penalty on an open gate, which closes those that are not needed.
 GATE_COST = 0.05
+#: The penalty on a gate's logit far beyond the cap, where a wrong one would have no gradient.
+EXCESS_COST = 0.002
 #: float32 holds every whole number up to this one.
 EXACT_UP_TO = 2**24
 
@@ -67,6 +72,8 @@ class Slots(DplrMixer):
         noise: its standard deviation on the gates' logits. Addresses get half as much.
         logit_cap: bounds the logits in training. Without it, two names that meet in one slot
             soon have no gradient to part them.
+        pruned: how many angles, those that the output weighs least, are ignored once it settles.
+            An angle that adds nearly rightly helps in a short program, and is noise in a long one.
     """
 
     def __init__(
@@ -82,15 +89,18 @@ class Slots(DplrMixer):
         settle_from: float = 0.5,
         noise: float = 1.0,
         logit_cap: float = 8.0,
+        pruned: int = 0,
         backend: str = "auto",
     ) -> None:
         check_sizes(slots=slots, angles=angles, steps=steps, window=window, gate_width=gate_width)
         if not (0 <= settle_from < 1 and noise >= 0 and logit_cap > 0):
             raise ValueError("it needs 0 <= settle_from < 1, noise >= 0 and logit_cap > 0")
+        if not 0 <= pruned < heads * angles:
+            raise ValueError(f"pruned must be from 0 to {heads * angles - 1}, not {pruned}")
         if steps > EXACT_UP_TO // 2:
             raise ValueError(f"steps must be at most {EXACT_UP_TO // 2}, not {steps}")
         super().__init__(heads, slots, angles, backend)
-        self.steps, self.window = steps, window
+        self.steps, self.window, self.pruned = steps, window, pruned
         self.settle_from, self.noise, self.logit_cap = settle_from, noise, logit_cap
         self.sizes = [heads * slots, heads * angles, gate_width]
         # One projection serves all three addresses, so that a name has one slot in every role.
@@ -102,7 +112,10 @@ class Slots(DplrMixer):
         self.gate_taps = initial_taps(gate_width, window)
         self.gates = nn.Linear(gate_width, heads * len(GATES))
         self.gates.bias = nn.Parameter(torch.tensor([*GATES.values()] * heads))
-        self.output = nn.Linear(2 * heads * angles, width, bias=False)
+        # Without a bias, an angle that never quite stands still is made to serve as one.
+        self.output = nn.Linear(2 * heads * angles, width)
+        # What stands before a text's first token, so that its first line can be read like the rest.
+        self.start = nn.Parameter(torch.randn(width))
 
     def forward(self, x: Tensor, state: SlotState | None = None) -> tuple[Tensor, SlotState]:
         read, state = self._read(x, state)
@@ -132,13 +145,22 @@ class Slots(DplrMixer):
         weight = torch.cat([self.address.weight, self.operand.weight, self.gate_input.weight])
         features = F.linear(x.to(weight.dtype), weight)
         if history is None:
-            history = features.new_zeros(len(x), self.window - 1, features.shape[2])
+            history = F.linear(self.start, weight).expand(len(x), self.window - 1, -1)
         address, operand, gate_input = torch.cat([history, features], 1).split(self.sizes, -1)
         earlier, own = (part.contiguous() for part in gate_input.tensor_split([self.window - 1], 1))
         query, source, target = (self._mix(address, taps) for taps in self.taps[:3])
         gates = self.split(self.gates(causal_conv_silu(own, earlier, self.gate_taps)))
         operand = self._mix(operand, self.taps[3]) * (self.steps / math.tau)
         return Instructions(query, source, target, gates, operand), history_after(features, history)
+
+    def read_out(self) -> Tensor:
+        """The weights [width, 2 H V] on the cosines and then the sines, after any pruning."""
+        weight = self.output.weight
+        if not self.pruned or (self.training and self.progress <= self.settle_from):
+            return weight
+        by_angle = weight.unflatten(1, (2, -1))
+        faintest = by_angle.square().sum(dim=(0, 1)).argsort(stable=True)[: self.pruned]
+        return by_angle.index_fill(2, faintest, 0).flatten(1)
 
     def _mix(self, x: Tensor, taps: Tensor) -> Tensor:
         x, length = self.split(x), x.shape[1] - self.window + 1
@@ -196,32 +218,34 @@ class Slots(DplrMixer):
         query, source, target = (
             shaken(cap * unit_length(x, cap**2), self.noise / 2).softmax(-1) for x in logits[:3]
         )
-        capped = cap * logits.gates * (cap**2 + logits.gates.square()).rsqrt()
+        excess = 1 + (logits.gates / cap).square()
+        capped = logits.gates * excess.rsqrt()
         gates = shaken(capped, self.noise).sigmoid()
-        penalty, operand = self._penalty(source, target, gates, capped), logits.operand
-        if settled > ROUNDS_FROM:  # so that an angle which rounds wrongly is mended, or ignored
+        softness, operand = _softness(source, target, gates), logits.operand
+        if settled > ROUNDS_FROM:  # a constant may round either way, but increments add up
             miss = operand - operand.detach().round()
-            # An increment would otherwise drift to the edge of its step. A constant may.
             increments = gates[..., :3].detach().prod(-1)
-            penalty = penalty + (increments * miss.square().mean(-1)).mean(-1)
-            operand = operand - miss.detach()
-        self.penalty = pressure * penalty
+            softness = softness + MISS_COST * increments * miss.square().mean(-1)
+        thrift = float(self.progress > THRIFT_FROM * self.settle_from)
+        self.penalty = pressure * softness.mean(-1) + thrift * self._waste(capped, excess)
         return Instructions(query, source, target, gates, operand)
 
-    def _penalty(
-        self, source: Tensor, target: Tensor, gates: Tensor, gate_logits: Tensor
-    ) -> Tensor:
-        write, move = gates[..., 0], gates[..., 1]
-        undecided = gates * (1 - gates)
-        blur = 1 - target.square().sum(-1) + move * (1 - source.square().sum(-1))
-        softness = undecided[..., 0] + write * (undecided[..., 1:].sum(-1) + blur)
-        opened = (gate_logits / 4).sigmoid().sum(-1)  # flattened, to reach a saturated gate too
-        # An address that comes from one token cannot depend on rare neighbours.
-        spread = self.taps[:3].norm(1, dim=1) / self.taps[:3].norm(2, dim=1) - 1
-        penalty: Tensor = (softness + GATE_COST * opened).mean(-1) + spread.mean()
-        return penalty
+    def _waste(self, gate_logits: Tensor, excess: Tensor) -> Tensor:
+        opened = (gate_logits / 4).sigmoid()  # flattened, to reach a saturated gate too
+        waste = (GATE_COST * opened + EXCESS_COST * excess.log()).sum(-1).mean(-1)
+        # An address or an operand that comes from one token cannot depend on rare neighbours.
+        spread: Tensor = self.taps.norm(1, dim=1) / self.taps.norm(2, dim=1) - 1
+        return waste + spread.mean()
 
     def _decode(self, read: Tensor) -> Tensor:
         angle = read.flatten(-2) * (math.tau / self.steps)
-        y: Tensor = self.output(torch.cat([angle.cos(), angle.sin()], dim=-1))
-        return y
+        waves = torch.cat([angle.cos(), angle.sin()], dim=-1)
+        return F.linear(waves, self.read_out(), self.output.bias)
+
+
+def _softness(source: Tensor, target: Tensor, gates: Tensor) -> Tensor:
+    """How far [B, T, H] the decisions that matter are from rounded."""
+    write, move = gates[..., 0], gates[..., 1]
+    undecided = gates * (1 - gates)
+    blur = 1 - target.square().sum(-1) + move * (1 - source.square().sum(-1))
+    return undecided[..., 0] + write * (undecided[..., 1:].sum(-1) + blur)

@@ -125,6 +125,34 @@ def test_a_decision_that_rounding_could_turn_is_not_trusted():
         prove(model, problem)
 
 
+@pytest.mark.parametrize(("slot", "is_harmless"), [(0, True), (3, False)])
+def test_an_answer_may_disturb_only_registers_that_were_asked_for(slot, is_harmless):
+    model, problem = solver("general")
+    mixer = model.mixers[0]
+    # After "c ?= 7", the semicolon writes, to the slot that "?=" names.
+    is_asking = FIRST_SLOT + 8
+    nudge(model, problem, "?=", is_asking, 1)
+    mixer.address.weight.data[slot, is_asking] = 0.3
+    for channel, column, tap, weight in ((5, FIRST_SLOT + 2, 0, 0.3), (6, is_asking, 1, 1.4)):
+        mixer.gate_input.weight.data[channel, column] = 10
+        mixer.gate_taps.data[tap, channel] = 1
+        mixer.gates.weight.data[0, channel] = weight
+    assert (find_error(model, problem, 30_000) is None) == is_harmless
+    if is_harmless:
+        assert prove(model, problem).margin > 0
+    else:
+        with pytest.raises(Undecided, match=r"c \?= "):
+            prove(model, problem)
+
+
+def test_the_bias_and_the_start_of_a_text_are_part_of_the_proof():
+    for name, column in (("output.bias", 0), ("start", ARROW)):
+        model, problem = solver("general")
+        model.mixers[0].get_parameter(name).data[column] = 3
+        with pytest.raises(Undecided):
+            prove(model, problem)
+
+
 def test_filler_is_covered_if_the_task_has_it():
     assert prove(*solver("general", "task.filler_shares=[0.5]")).margin > 0
     model, problem = solver("general", "task.filler_shares=[0.5]", "task.filler_difficulty=hard")

@@ -40,16 +40,30 @@ def test_in_evaluation_it_is_a_machine_on_whole_numbers(monkeypatch, window, exa
     assert set(state.memory.unique().tolist()) <= set(range(12))
 
 
-def test_noise_and_penalty_begin_when_it_settles():
+def test_the_penalty_begins_before_it_settles_and_the_noise_when_it_does():
     mixer, x = build(settle_from=0.5).train(), torch.randn(2, 9, 16)
-    for progress, has_begun in ((0.5, False), (0.6, True)):
+    for progress, is_penalised, is_noisy in ((0.3, 0, 0), (0.5, 1, 0), (0.6, 1, 1)):
         mixer.progress = progress
-        assert torch.equal(mixer(x)[0], mixer(x)[0]) != has_begun
+        assert torch.equal(mixer(x)[0], mixer(x)[0]) != is_noisy
         assert mixer.penalty.shape == (2, 9)
-        assert bool(mixer.penalty.any()) == has_begun
+        assert bool(mixer.penalty.any()) == is_penalised
 
 
-@pytest.mark.parametrize("option", [{"settle_from": 1}, {"logit_cap": 0}, {"steps": 2**24}])
+def test_the_faintest_angles_are_ignored_once_it_settles():
+    mixer = build(pruned=3)
+    mixer.output.weight.data[:, [1, 4, 8, 11, 14, 18]] *= 0.01
+    silent = []
+    for training, mixer.progress in ((True, 0.5), (True, 0.6), (False, 0.0)):
+        silent.append((~mixer.train(training).read_out().any(0)).nonzero().flatten().tolist())
+    assert silent == [[], [1, 4, 8, 11, 14, 18], [1, 4, 8, 11, 14, 18]]
+    read = torch.rand(2, 5)
+    moved = read + torch.tensor([[0, 1, 0, 0, 1], [0, 0, 0, 1, 0]])
+    assert torch.equal(mixer._decode(read), mixer._decode(moved))
+
+
+@pytest.mark.parametrize(
+    "option", [{"settle_from": 1}, {"logit_cap": 0}, {"steps": 2**24}, {"pruned": 10}]
+)
 def test_bad_options_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         build(**option)

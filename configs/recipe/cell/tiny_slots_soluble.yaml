@@ -1,15 +1,20 @@
 # @package _global_
+model:
+  mixers:
+    slots:
+      pruned: 24   # about ten angles learn to add, and the rest would drift
+      noise: 0.3   # a gate that is slightly ajar scales the whole sum
 train:
-  steps: 12000
+  steps: 20000
   batch: 256
   review: 0.25
   lengths: [4, 16, 64, 256]
-  final_share: 0.3
+  final_share: 0.25
   weight_decay: 0.1
-  restart_every: 1500
+  restart_every: 1800
   # It keeps a gradient on the angles after the answers are right, until they lie on whole steps.
   label_smoothing: 0.2
-  decay: 0.4
+  decay: 1.0
   # An increment that it cannot add is noise, which the model learns to erase. With few values, it
   # learns to add first.
   stages:

@@ -1,7 +1,7 @@
 # @package _global_
 # Chosen on validation programs; see docs/horizon.md.
 train:
-  steps: 3000
+  steps: 4000
   batch: 320
   lengths: [4, 16, 64]
   review: 0.5

@@ -95,7 +95,6 @@ class Head:
         elif kind.kind == ADD:
             yield whole, True, own, operand
         else:
-            # Once a register has been asked for, its slot may hold anything.
             yield whole, True, None, zero
             if kind.kind == QUERY:
                 yield self.problem.phrasebook.answer_offset, True, own, zero
@@ -113,6 +112,16 @@ class Head:
         """On `general`, a swap follows every constant, and sets the scratch register anew."""
         return not (self.problem.level == "general" and kind.kind == CONSTANT)
 
+    def _needed(self, kind: LineKind) -> Integers:
+        """[N, registers]: the slots that a line must not disturb, and `_NO_SLOT` for the rest."""
+        needed = np.tile(self.slots, (len(kind.lines), 1))
+        if not self._keeps_scratch(kind):
+            needed[:, TMP] = _NO_SLOT
+        if kind.kind == QUERY:  # registers are asked for in order, once each
+            order = np.arange(len(self.slots))
+            needed[order < order[kind.lines[:, TARGET], None]] = _NO_SLOT
+        return needed
+
     def _run(
         self,
         kind: LineKind,
@@ -129,11 +138,11 @@ class Head:
             np.zeros_like(origin, np.bool_),
             np.zeros_like(origin, np.bool_),
         )
-        needed = self.slots if self._keeps_scratch(kind) else self.slots[:TMP]
+        needed = self._needed(kind)
         for token in tokens:
             _, source, target = token.addresses[:, self.index].T[:, token.row]
             write, move, add, guard = token.gates[:, self.index].T[:, token.row]
-            is_elsewhere = (target != OPEN) & ~np.isin(target, needed)
+            is_elsewhere = (target != OPEN) & ~(target[..., None] == needed).any(axis=-1)
             changes_nothing = (guard == 1) | ((move == 1) & (add == 0) & (source == target))
             is_held_off = (guard == 1) & (is_written | was_used)
             is_own = (write != 0) & (target == own) & ~is_held_off

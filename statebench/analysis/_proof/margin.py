@@ -43,18 +43,20 @@ def worst_margin(
     the tokens at which an answer is given.
     """
     head = _array(model.head.weight) * _array(model.before_head.weight)
-    embedded, output = _array(model.embedding.weight)[asking], _array(mixer.output.weight)
+    embedded, output = _array(model.embedding.weight)[asking], _array(mixer.read_out())
+    bias = _array(mixer.output.bias)
     cosine, sine = np.split(head @ output, 2, axis=1)
     turn = np.arange(mixer.steps) * 2 * np.pi / mixer.steps
     logits = cosine[..., None] * np.cos(turn) + sine[..., None] * np.sin(turn)  # [token, H * V, P]
-    direct, possible = head @ embedded.T, np.concatenate(heads, axis=1)
+    direct, possible = head @ (embedded + bias).T, np.concatenate(heads, axis=1)
     leads = []
     for value, token in enumerate(values):
         by_step, always = logits[token] - logits, (direct[token] - direct).min(axis=1)
         for steps in np.unique(possible[:, :, value], axis=0):
             by_angle = by_step.min(axis=2, where=steps, initial=np.inf)
             leads.append(np.delete(by_angle.sum(axis=1) + always, token).min())
-    sizes = np.abs(head) @ (np.abs(embedded).max(axis=0) + np.abs(output).sum(axis=1))
+    terms = np.abs(embedded).max(axis=0) + np.abs(bias) + np.abs(output).sum(axis=1)
+    sizes = np.abs(head) @ terms
     return float(np.min(leads)), float(2 * RELATIVE_ALLOWANCE * sizes.max())
 
 

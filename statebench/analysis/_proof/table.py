@@ -78,8 +78,7 @@ def _instructions(model: Backbone, windows: Tokens) -> Instructions:
     for tokens in torch.as_tensor(windows, device=model.device).split(4096):
         x = model.after_embedding(model.embedding(tokens.clamp(min=0)) * model.embedding_scale)
         x = model.get_submodule("blocks.0.before_mixer")(x)
-        # No projection has a bias, so an input of zeros is the history of a text's start.
-        logits, _ = mixer.instructions(x * (tokens != NOTHING)[..., None])
+        logits, _ = mixer.instructions(x.where((tokens != NOTHING)[..., None], mixer.start))
         parts.append([each[:, -1].cpu() for each in logits])
     return Instructions(*map(torch.cat, zip(*parts, strict=True)))
 
