@@ -72,7 +72,7 @@ class Slots(DplrMixer):
         noise: its standard deviation on the gates' logits. Addresses get half as much.
         logit_cap: bounds the logits in training. Without it, two names that meet in one slot
             soon have no gradient to part them.
-        pruned: how many angles, those that the output weighs least, are ignored once it settles.
+        kept_angles: once it settles, the output reads only this many, those that it weighs most.
             An angle that adds nearly rightly helps in a short program, and is noise in a long one.
     """
 
@@ -89,18 +89,18 @@ class Slots(DplrMixer):
         settle_from: float = 0.5,
         noise: float = 1.0,
         logit_cap: float = 8.0,
-        pruned: int = 0,
+        kept_angles: int | None = None,
         backend: str = "auto",
     ) -> None:
         check_sizes(slots=slots, angles=angles, steps=steps, window=window, gate_width=gate_width)
         if not (0 <= settle_from < 1 and noise >= 0 and logit_cap > 0):
             raise ValueError("it needs 0 <= settle_from < 1, noise >= 0 and logit_cap > 0")
-        if not 0 <= pruned < heads * angles:
-            raise ValueError(f"pruned must be from 0 to {heads * angles - 1}, not {pruned}")
+        if kept_angles is not None:
+            check_sizes(kept_angles=kept_angles)
         if steps > EXACT_UP_TO // 2:
             raise ValueError(f"steps must be at most {EXACT_UP_TO // 2}, not {steps}")
         super().__init__(heads, slots, angles, backend)
-        self.steps, self.window, self.pruned = steps, window, pruned
+        self.steps, self.window, self.kept_angles = steps, window, kept_angles
         self.settle_from, self.noise, self.logit_cap = settle_from, noise, logit_cap
         self.sizes = [heads * slots, heads * angles, gate_width]
         # One projection serves all three addresses, so that a name has one slot in every role.
@@ -156,10 +156,10 @@ class Slots(DplrMixer):
     def read_out(self) -> Tensor:
         """The weights [width, 2 H V] on the cosines and then the sines, after any pruning."""
         weight = self.output.weight
-        if not self.pruned or (self.training and self.progress <= self.settle_from):
+        if self.kept_angles is None or (self.training and self.progress <= self.settle_from):
             return weight
         by_angle = weight.unflatten(1, (2, -1))
-        faintest = by_angle.square().sum(dim=(0, 1)).argsort(stable=True)[: self.pruned]
+        faintest = by_angle.square().sum(dim=(0, 1)).argsort(stable=True)[: -self.kept_angles]
         return by_angle.index_fill(2, faintest, 0).flatten(1)
 
     def _mix(self, x: Tensor, taps: Tensor) -> Tensor:

@@ -15,6 +15,6 @@ model:
       settle_from: 0.5
       noise: 1.0
       logit_cap: 8.0
-      pruned: 0
+      kept_angles: null   # all
 train:
   penalty: 1.0

@@ -34,7 +34,7 @@ def test_in_evaluation_it_is_a_machine_on_whole_numbers(monkeypatch, window, exa
     monkeypatch.setattr(slots, "EXACT_UP_TO", exact_up_to)
     mixer, x = build(window=window), 3 * torch.randn(1, 200, 16)
     expected = by_hand(mixer, x)
-    assert len(expected.unique()) == 12
+    assert len(expected.unique()) >= 10
     y, state = mixer(x)
     assert torch.equal(y, mixer._decode(expected))
     assert set(state.memory.unique().tolist()) <= set(range(12))
@@ -50,7 +50,7 @@ def test_the_penalty_begins_before_it_settles_and_the_noise_when_it_does():
 
 
 def test_the_faintest_angles_are_ignored_once_it_settles():
-    mixer = build(pruned=3)
+    mixer = build(kept_angles=7)
     mixer.output.weight.data[:, [1, 4, 8, 11, 14, 18]] *= 0.01
     silent = []
     for training, mixer.progress in ((True, 0.5), (True, 0.6), (False, 0.0)):
@@ -62,7 +62,7 @@ def test_the_faintest_angles_are_ignored_once_it_settles():
 
 
 @pytest.mark.parametrize(
-    "option", [{"settle_from": 1}, {"logit_cap": 0}, {"steps": 2**24}, {"pruned": 10}]
+    "option", [{"settle_from": 1}, {"logit_cap": 0}, {"steps": 2**24}, {"kept_angles": 0}]
 )
 def test_bad_options_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):

@@ -2,8 +2,8 @@
 model:
   mixers:
     slots:
-      pruned: 24   # about ten angles learn to add, and the rest would drift
-      noise: 0.3   # a gate that is slightly ajar scales the whole sum
+      kept_angles: 8   # about ten angles learn to add, and the rest would drift
+      noise: 0.3       # a gate that is slightly ajar scales the whole sum
 train:
   steps: 20000
   batch: 256
