@@ -9,7 +9,7 @@ train:
   batch: 256
   review: 0.25
   lengths: [4, 16, 64, 256]
-  final_share: 0.25
+  final_share: 0.13
   weight_decay: 0.1
   restart_every: 1800
   # It keeps a gradient on the angles after the answers are right, until they lie on whole steps.
@@ -27,5 +27,8 @@ train:
     - {length: 4}
     - {length: 16}
     - {length: 24}
-    # In long programs soft addresses leak so much that adding is unlearned, so those come last.
-    - {length: 32, hold: true}
+    # In long programs soft addresses leak so much that adding is unlearned, so those come last,
+    # and by degrees.
+    - {length: 32, hold: true, until: 0.6}
+    - {length: 64, hold: true, until: 0.75}
+    - {length: 128, hold: true}
