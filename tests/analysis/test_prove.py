@@ -145,12 +145,25 @@ def test_an_answer_may_disturb_only_registers_that_were_asked_for(slot, is_harml
             prove(model, problem)
 
 
-def test_the_bias_and_the_start_of_a_text_are_part_of_the_proof():
-    for name, column in (("output.bias", 0), ("start", ARROW)):
-        model, problem = solver("general")
-        model.mixers[0].get_parameter(name).data[column] = 3
-        with pytest.raises(Undecided):
+@pytest.mark.parametrize("level", ["aperiodic", "r_trivial"])
+def test_the_first_token_may_write_to_an_unset_register_unless_the_first_write_wins(level):
+    model, problem = solver(level)
+    model.mixers[0].start.data[[ARROW, FIRST_SLOT + 1]] = 1
+    if level == "aperiodic":
+        assert find_error(model, problem, 30_000) is None
+        assert prove(model, problem).margin > 0
+    else:
+        assert find_error(model, problem, 30_000)
+        with pytest.raises(Undecided, match="after ''"):
             prove(model, problem)
+
+
+def test_the_bias_is_part_of_the_proof():
+    model, problem = solver("general")
+    model.mixers[0].output.bias.data[0] = 3
+    assert find_error(model, problem, 30_000)
+    with pytest.raises(Undecided, match="leads by -"):
+        prove(model, problem)
 
 
 def test_filler_is_covered_if_the_task_has_it():

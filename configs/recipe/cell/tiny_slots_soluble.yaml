@@ -10,7 +10,6 @@ train:
   review: 0.25
   lengths: [4, 16, 64, 256]
   final_share: 0.13
-  weight_decay: 0.1
   restart_every: 1800
   # It keeps a gradient on the angles after the answers are right, until they lie on whole steps.
   label_smoothing: 0.2

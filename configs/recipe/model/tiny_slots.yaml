@@ -5,9 +5,10 @@ train:
   batch: 320
   lengths: [4, 16, 64]
   review: 0.5
-  label_smoothing: 0.0
-  weight_decay: 0.0
-  decay: 0.2
+  # Without these two the read-out wanders once the answers are right, and its lead can vanish.
+  label_smoothing: 0.1
+  weight_decay: 0.1
+  decay: 0.4
   # Two names that share a slot cost a few percent of the answers, so a stage must be passed well.
   promote_at: 0.99
   restart_every: 400

@@ -112,14 +112,16 @@ class Head:
         """On `general`, a swap follows every constant, and sets the scratch register anew."""
         return not (self.problem.level == "general" and kind.kind == CONSTANT)
 
-    def _needed(self, kind: LineKind) -> Integers:
-        """[N, registers]: the slots that a line must not disturb, and `_NO_SLOT` for the rest."""
-        needed = np.tile(self.slots, (len(kind.lines), 1))
+    def _needed(self, kind: LineKind, first_wins: bool) -> Integers:
+        """[C, N, registers]: the slots that a line must not disturb, and else `_NO_SLOT`."""
+        needed = np.tile(self.slots, (len(kind.contexts), len(kind.lines), 1))
         if not self._keeps_scratch(kind):
-            needed[:, TMP] = _NO_SLOT
+            needed[..., TMP] = _NO_SLOT
+        if not first_wins:  # at the start of a text, no register is set
+            needed[(kind.contexts[:, -1:] == NOTHING).any(axis=1)] = _NO_SLOT
         if kind.kind == QUERY:  # registers are asked for in order, once each
             order = np.arange(len(self.slots))
-            needed[order < order[kind.lines[:, TARGET], None]] = _NO_SLOT
+            needed[:, order < order[kind.lines[:, TARGET], None]] = _NO_SLOT
         return needed
 
     def _run(
@@ -138,7 +140,7 @@ class Head:
             np.zeros_like(origin, np.bool_),
             np.zeros_like(origin, np.bool_),
         )
-        needed = self._needed(kind)
+        needed = self._needed(kind, first_wins)
         for token in tokens:
             _, source, target = token.addresses[:, self.index].T[:, token.row]
             write, move, add, guard = token.gates[:, self.index].T[:, token.row]
