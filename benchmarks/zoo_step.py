@@ -17,7 +17,8 @@ MODELS = (
 
 
 def trainer_of(model: str, length: int) -> Trainer:
-    config = run_config([f"model={model}", f"train.lengths=[{length}]", "train.batch=512"])
+    size = ["recipe/model=null"] if model == "lstm" else []  # its recipe enlarges it
+    config = run_config([f"model={model}", f"train.lengths=[{length}]", "train.batch=512", *size])
     return Trainer(config, build_model(config.model, config.problem().vocabulary), World())
 
 
