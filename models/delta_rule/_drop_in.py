@@ -18,7 +18,9 @@ _UNSUPPORTED = (
     *("A_log", "dt_bias", "gk", "gv", "cp_context"),
 )
 #: Near one of ours in spelling, but harmless.
-_KNOWN = ("cu_seqlens_cpu", "cu_seq_lens_k", "output_hidden_states")
+_KNOWN = ("output_hidden_states",)
+#: Harmless beside `cu_seqlens`. Without it, they would leave packed sequences run together.
+_PACKING = ("cu_seqlens_cpu", "cu_seq_lens_k", "offsets")
 #: A keyword with one of these in it is probably another name for one of ours.
 _STEMS = {
     "norm": "use_qk_l2norm_in_kernel",
@@ -29,10 +31,12 @@ _STEMS = {
 }
 
 
-def check_ignorable(keywords: Mapping[str, object]) -> None:
+def check_ignorable(keywords: Mapping[str, object], *, is_packed: bool) -> None:
     for name, value in keywords.items():
-        if value is None or name in _KNOWN:
+        if value is None or name in _KNOWN or (is_packed and name in _PACKING):
             continue
+        if name in _PACKING:
+            raise TypeError(f"{name} marks packed sequences, so give cu_seqlens too")
         if name in _UNSUPPORTED:
             if value is not False:
                 raise ValueError(
@@ -47,6 +51,7 @@ def check_ignorable(keywords: Mapping[str, object]) -> None:
 def packed_lengths(cu_seqlens: Tensor, batch: int, tokens: int) -> list[int]:
     if batch != 1:
         raise ValueError(f"cu_seqlens needs a batch of 1 that holds all sequences, not {batch}")
+    cu_seqlens = torch.as_tensor(cu_seqlens)
     bounds = cu_seqlens.tolist() if cu_seqlens.ndim == 1 else []
     is_whole = len(bounds) > 1 and (bounds[0], bounds[-1]) == (0, tokens)
     if cu_seqlens.is_floating_point() or not is_whole or bounds != sorted(bounds):

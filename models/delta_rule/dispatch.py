@@ -57,7 +57,7 @@ def gated_delta_rule(
         float32, or float64 if `v` is.
     """
     if others:
-        check_ignorable(others)
+        check_ignorable(others, is_packed=cu_seqlens is not None)
     sizes = check_sizes_of(q, v)
     check_layout(sizes, q.device, "BTHK", q=q, k=k)
     if v.shape[2] > sizes["H"] and v.shape[2] % sizes["H"] == 0:

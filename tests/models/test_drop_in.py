@@ -62,22 +62,47 @@ def test_a_keyword_that_matters_is_not_ignored():
     for name in ("use_qk_l2norm", "state", "h0", "return_final_state"):
         with pytest.raises(TypeError, match=f"unknown argument {name}"):
             gated_delta_rule(*inputs(), **{name: True})
+    for name in ("cu_seqlens_cpu", "cu_seq_lens_k", "offsets"):
+        with pytest.raises(TypeError, match="give cu_seqlens too"):
+            gated_delta_rule(*inputs(), **{name: torch.tensor([0, 9, 30])})
     with pytest.raises(ValueError, match="g must be a tensor"):
         gated_delta_rule(*inputs()[:3], None, inputs()[4])
 
 
-def test_inside_qwen3_next_forward_backward_and_with_a_cache(monkeypatch):
-    qwen = pytest.importorskip("transformers.models.qwen3_next.modeling_qwen3_next")
+@pytest.fixture
+def qwen():
+    return pytest.importorskip("transformers.models.qwen3_next.modeling_qwen3_next")
+
+
+def small_model(qwen, **options):
     torch.manual_seed(0)
     config = qwen.Qwen3NextConfig(
         **{"vocab_size": 40, "hidden_size": 32, "intermediate_size": 32, "initializer_range": 0.2},
         **{"num_hidden_layers": 2, "layer_types": ["linear_attention", "full_attention"]},
         **{"num_attention_heads": 2, "num_key_value_heads": 2, "head_dim": 16},
         **{"linear_num_key_heads": 2, "linear_num_value_heads": 4, "mlp_only_layers": [0, 1]},
-        **{"linear_key_head_dim": 16, "linear_value_head_dim": 8},
+        **{"linear_key_head_dim": 16, "linear_value_head_dim": 8, **options},
     )
-    model, tokens = qwen.Qwen3NextForCausalLM(config), torch.randint(40, (2, 20))
+    model = qwen.Qwen3NextForCausalLM(config)
     model.model.layers[0].linear_attn.A_log.data.fill_(-4)  # so that the cached state matters
+    return model
+
+
+@torch.no_grad()
+def test_inside_qwen3_next_packed_sequences_stay_apart(qwen, monkeypatch):
+    model = small_model(qwen, linear_conv_kernel_dim=1)  # its convolution ignores the bounds
+    tokens, bounds = torch.randint(40, (1, 20)), torch.tensor([0, 8, 20], dtype=torch.int32)
+    apart = [model(part, use_cache=False).logits for part in tokens.split([8, 12], dim=1)]
+    monkeypatch.setattr(qwen, "torch_chunk_gated_delta_rule", gated_delta_rule)
+    positions = torch.cat([torch.arange(8), torch.arange(12)])[None]
+    packed = model(
+        tokens, position_ids=positions, cu_seq_lens_q=bounds, cu_seq_lens_k=bounds, use_cache=False
+    )
+    torch.testing.assert_close(packed.logits, torch.cat(apart, dim=1), atol=1e-4, rtol=1e-3)
+
+
+def test_inside_qwen3_next_forward_backward_and_with_a_cache(qwen, monkeypatch):
+    model, tokens = small_model(qwen), torch.randint(40, (2, 20))
 
     def results():
         whole = model(tokens, labels=tokens, use_cache=False)
