@@ -158,7 +158,7 @@ class Slots(DplrMixer):
         weight = self.output.weight
         if self.kept_angles is None or (self.training and self.progress <= self.settle_from):
             return weight
-        by_angle = weight.unflatten(1, (2, -1))
+        by_angle = weight.view(len(weight), 2, -1)
         faintest = by_angle.square().sum(dim=(0, 1)).argsort(stable=True)[: -self.kept_angles]
         return by_angle.index_fill(2, faintest, 0).flatten(1)
 
