@@ -74,6 +74,7 @@ class Slots(DplrMixer):
             soon have no gradient to part them.
         kept_angles: once it settles, the output reads only this many, those that it weighs most.
             An angle that adds nearly rightly helps in a short program, and is noise in a long one.
+        rounds: whether evaluation rounds. If not, it decides as at the end of training, less noise.
     """
 
     def __init__(
@@ -91,6 +92,7 @@ class Slots(DplrMixer):
         logit_cap: float = 8.0,
         kept_angles: int | None = None,
         backend: str = "auto",
+        rounds: bool = True,
     ) -> None:
         check_sizes(slots=slots, angles=angles, steps=steps, window=window, gate_width=gate_width)
         if not (0 <= settle_from < 1 and noise >= 0 and logit_cap > 0):
@@ -102,6 +104,7 @@ class Slots(DplrMixer):
         super().__init__(heads, slots, angles, backend)
         self.steps, self.window, self.kept_angles = steps, window, kept_angles
         self.settle_from, self.noise, self.logit_cap = settle_from, noise, logit_cap
+        self.rounds = rounds
         self.sizes = [heads * slots, heads * angles, gate_width]
         # One projection serves all three addresses, so that a name has one slot in every role.
         self.address = nn.Linear(width, heads * slots, bias=False)
@@ -122,7 +125,7 @@ class Slots(DplrMixer):
         return self._decode(read), state
 
     def absorb(self, x: Tensor, state: SlotState | None = None) -> SlotState:
-        return self._read(x, state)[1]
+        return self._read(x, state, writes_only=True)[1]
 
     def forward_at(
         self, x: Tensor, state: SlotState | None, pick: Tensor
@@ -140,17 +143,26 @@ class Slots(DplrMixer):
             device, dtype, key_width=self.key_width, requested=self.backend, is_logarithm=False
         )
 
-    def instructions(self, x: Tensor, history: Tensor | None = None) -> tuple[Instructions, Tensor]:
-        """Each token's logits and operand, which depend on its window alone, and the history."""
+    def instructions(
+        self, x: Tensor, history: Tensor | None = None, *, writes_only: bool = False
+    ) -> tuple[Instructions, Tensor]:
+        """Each token's logits and operand, which depend on its window alone, and the history.
+
+        `writes_only` leaves out most of the tokens that, once rounded, do nothing to the state.
+        """
         weight = torch.cat([self.address.weight, self.operand.weight, self.gate_input.weight])
         features = F.linear(x.to(weight.dtype), weight)
         if history is None:
             history = F.linear(self.start, weight).expand(len(x), self.window - 1, -1)
         address, operand, gate_input = torch.cat([history, features], 1).split(self.sizes, -1)
         earlier, own = (part.contiguous() for part in gate_input.tensor_split([self.window - 1], 1))
-        query, source, target = (self._mix(address, taps) for taps in self.taps[:3])
         gates = self.split(self.gates(causal_conv_silu(own, earlier, self.gate_taps)))
-        operand = self._mix(operand, self.taps[3]) * (self.steps / math.tau)
+        kept = None
+        if writes_only:
+            kept = _writing_tokens(gates)
+            gates = _at(gates, kept)
+        query, source, target = (self._mix(address, taps, kept) for taps in self.taps[:3])
+        operand = self._mix(operand, self.taps[3], kept) * (self.steps / math.tau)
         return Instructions(query, source, target, gates, operand), history_after(features, history)
 
     def read_out(self) -> Tensor:
@@ -162,30 +174,34 @@ class Slots(DplrMixer):
         faintest = by_angle.square().sum(dim=(0, 1)).argsort(stable=True)[: -self.kept_angles]
         return by_angle.index_fill(2, faintest, 0).flatten(1)
 
-    def _mix(self, x: Tensor, taps: Tensor) -> Tensor:
+    def _mix(self, x: Tensor, taps: Tensor, kept: Tensor | None) -> Tensor:
         x, length = self.split(x), x.shape[1] - self.window + 1
-        mixed = taps[0] * x[:, :length]
+        mixed = taps[0] * _at(x[:, :length], kept)
         for tap in range(1, self.window):
-            mixed = mixed.addcmul(taps[tap], x[:, tap : tap + length])
+            mixed = mixed.addcmul(taps[tap], _at(x[:, tap : tap + length], kept))
         return mixed
 
-    def _read(self, x: Tensor, state: SlotState | None) -> tuple[Tensor, SlotState]:
+    def _read(
+        self, x: Tensor, state: SlotState | None, writes_only: bool = False
+    ) -> tuple[Tensor, SlotState]:
         with torch.autocast(x.device.type, enabled=False):
-            if self.training:
-                return self._recur(x, state)
+            if self.training or not self.rounds:
+                return self._recur(x, state, writes_only=False)
             # Whole turns are dropped before any sum can outgrow float32's whole numbers.
             reads = []
             for piece in x.split(EXACT_UP_TO // self.steps - 1, dim=1):
-                read, state = self._recur(piece, state)
+                read, state = self._recur(piece, state, writes_only)
                 state = state._replace(memory=state.memory % self.steps)
                 reads.append(read % self.steps)
         assert state is not None
         return torch.cat(reads, dim=1), state
 
-    def _recur(self, x: Tensor, state: SlotState | None) -> tuple[Tensor, SlotState]:
+    def _recur(
+        self, x: Tensor, state: SlotState | None, writes_only: bool
+    ) -> tuple[Tensor, SlotState]:
         history, memory, used = state or (None, None, None)
-        logits, history = self.instructions(x, history)
-        decide = self._soft if self.training else self._rounded
+        logits, history = self.instructions(x, history, writes_only=writes_only)
+        decide = self._soft if self.training or not self.rounds else self._rounded
         query, source, target, gates, operand = decide(logits)
         write, move, add, guard = gates.split(1, dim=-1)
         asked = write * target
@@ -213,7 +229,8 @@ class Slots(DplrMixer):
         pressure, gain, cap = min(1, 3 * settled), 1 + (FINAL_GAIN - 1) * settled, self.logit_cap
 
         def shaken(x: Tensor, noise: float) -> Tensor:
-            return gain * (x + pressure * noise * torch.randn_like(x) if pressure else x)
+            is_noisy = pressure and self.training
+            return gain * (x + pressure * noise * torch.randn_like(x) if is_noisy else x)
 
         query, source, target = (
             shaken(cap * unit_length(x, cap**2), self.noise / 2).softmax(-1) for x in logits[:3]
@@ -241,6 +258,17 @@ class Slots(DplrMixer):
         angle = read.flatten(-2) * (math.tau / self.steps)
         waves = torch.cat([angle.cos(), angle.sin()], dim=-1)
         return F.linear(waves, self.read_out(), self.output.bias)
+
+
+def _writing_tokens(gate_logits: Tensor) -> Tensor:
+    """Their positions [B, N], in order. A row with fewer is filled up with idle ones."""
+    is_idle = (gate_logits[..., 0] <= 0).all(dim=-1)
+    most = max(1, int((~is_idle).sum(dim=1).max()))
+    return is_idle.argsort(dim=1, stable=True)[:, :most]
+
+
+def _at(x: Tensor, positions: Tensor | None) -> Tensor:
+    return x if positions is None else x[torch.arange(len(x), device=x.device)[:, None], positions]
 
 
 def _softness(source: Tensor, target: Tensor, gates: Tensor) -> Tensor:

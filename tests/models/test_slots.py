@@ -40,6 +40,25 @@ def test_in_evaluation_it_is_a_machine_on_whole_numbers(monkeypatch, window, exa
     assert set(state.memory.unique().tolist()) <= set(range(12))
 
 
+@pytest.mark.parametrize("write_bias", [-100, -3, 100])
+@torch.no_grad()
+def test_skipping_the_tokens_that_do_not_write_leaves_the_same_state(write_bias):
+    mixer, x = build(), 3 * torch.randn(3, 200, 16)
+    mixer.gates.bias[::4] = write_bias
+    state = mixer.absorb(x[:, 120:], mixer.absorb(x[:, :120]))
+    assert all(map(torch.equal, state[1:], mixer(x)[1][1:]))
+    kept = mixer.instructions(x, writes_only=True)[0].gates.shape[1]
+    assert (kept == 200) == (write_bias == 100)
+
+
+@torch.no_grad()
+def test_without_rounding_it_decides_as_at_the_end_of_training():
+    x = 3 * torch.randn(2, 40, 16)
+    y, state = build(rounds=False)(x)
+    assert torch.equal(y, build(noise=0.0).train()(x)[0])
+    assert not torch.equal(state.memory, state.memory.round())
+
+
 def test_the_penalty_begins_before_it_settles_and_the_noise_when_it_does():
     mixer, x = build(settle_from=0.5).train(), torch.randn(2, 9, 16)
     for progress, is_penalised, is_noisy in ((0.3, 0, 0), (0.5, 1, 0), (0.6, 1, 1)):

@@ -35,6 +35,8 @@ def prove(model: Backbone, problem: SwapProblem) -> Proof:
     mixer, config = model.mixers[0], model.config
     if type(mixer) is not Slots or config.layers > 1 or config.feed_forward or config.extra_norms:
         raise Undecided("it needs one layer of slots, with no feed-forward layer or extra norms")
+    if not mixer.rounds:
+        raise Undecided("it needs a layer that rounds")
     tables = [(kind, tabulate(model, kind)) for kind in line_kinds(problem, mixer.window)]
     error = float(np.max([token.float_error for _, tokens in tables for token in tokens]))
     if not error < ALLOWANCE / 10:
