@@ -22,6 +22,10 @@ from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task, reference
 from statebench.training.curriculum import Curriculum
 from statebench.training.trainer import Trainer
 
+RUNS = (
+    *("level=soluble", "level=general", "task=group", "task=growing"),
+    "level=[aperiodic,general] format=[code,rooms]",
+)
 TASKS = ("small", "paper", "strict")
 PROGRAMS, LENGTH = 64, 256
 LONG_LENGTHS = (64_000, 640_000)
@@ -81,13 +85,13 @@ def report_speed() -> None:
 
 def report_share_of_a_step() -> None:
     print("\nMaking a batch, labels included, as a share of a default gdn_neg step\n")
-    print("| level | length | batch, ms | step, ms | share |\n|---|---|---|---|---|")
-    for level, length in product(("soluble", "general"), (8, LENGTH)):
-        config = run_config([f"level={level}", f"train.lengths=[{length}]"])
+    print("| run | length | batch, ms | step, ms | share |\n|---|---|---|---|---|")
+    for run, length in product(RUNS, (8, LENGTH)):
+        config = run_config([*run.split(), f"train.lengths=[{length}]"])
         trainer = Trainer(config, build_model(config.model, config.problem().vocabulary), World())
         batch = best_seconds(partial(trainer.loader.load, 1, Curriculum()))
         step = best_seconds(trainer.step)
-        print(f"| {level} | {length} | {batch * 1e3:.2f} | {step * 1e3:.1f} | {batch / step:.1%} |")
+        print(f"| {run} | {length} | {batch * 1e3:.2f} | {step * 1e3:.1f} | {batch / step:.1%} |")
 
 
 def report_scaling() -> None:

@@ -1,5 +1,6 @@
 # statebench certify
 # statebench certify task=strict monoid.variables=3
+# statebench certify task=group task.group=Z2,D5,S4,A5,A4xZ5
 defaults:
   - task: small   # gives the kinds of statement; the sizes below replace its own
   - _self_

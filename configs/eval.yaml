@@ -19,6 +19,7 @@ eval:
   split: test               # test, or validation for tuning
   filler_shares: [0]        # each is scored apart: 0, 0.25, 0.5, 0.75, 0.9
   filler_difficulty: easy   # easy, medium, hard
+  live: null                # for task=growing: numbers of live variables, each scored apart
   attention_budget: 5e12    # most operations of full attention a length; null: no limit.
                             # eval.py starts from the run's own value, and so for:
   segment_tokens: 2048      # tokens read at a time

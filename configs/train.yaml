@@ -1,5 +1,6 @@
 # python train.py model=gdn_neg level=general train.steps=2000
 # python train.py -m model=gdn_pos,gdn_neg seed=0,1      (several runs, one after another)
+# python train.py 'level=[aperiodic,general]'            (one run on both; also task and format)
 defaults:
   - eval   # `python eval.py --help` explains eval.*, plot.*, device and threads
   - _self_
@@ -7,11 +8,12 @@ defaults:
   - optional recipe/task: ${scale}_${task}_${level}   # before the model, whose own sizes win
   - model: gdn_neg   # any file of model/
   - level: general   # r_trivial, aperiodic, soluble, general
-  - task: small      # small, paper, strict
+  - task: small      # small, paper, strict; group, growing
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
   - optional recipe/model: ${scale}_${model}
   - optional recipe/level: ${scale}_${level}
   - optional recipe/cell: ${scale}_${model}_${level}
+  - optional recipe/family: ${task}
   - optional recipe/task_cell: ${scale}_${task}_${model}_${level}
   - experiment: null
 
@@ -28,6 +30,8 @@ train:
   supervision: state        # answer, all, written, state
   label_smoothing: 0.3
   z_loss: 0.0
+  weights: null             # of a mixture's names, such as '{general:3}'; any other weighs 1
+  init_from: null           # a finished run, whose weights this one starts from
   penalty: 0.0              # final weight of the mixers' own penalties; it rises linearly from 0
 
   lengths: [8, 16, 32, 64, 128, 256]

@@ -12,7 +12,7 @@ from statebench.evaluation.cells import target_variant
 from statebench.evaluation.metrics import summarise
 from statebench.evaluation.table import Row
 from statebench.models.backbone import Backbone
-from statebench.tasks.swaps import SwapProblem
+from statebench.tasks import Problem
 
 FIRST_POSITION = 8
 
@@ -20,7 +20,8 @@ FIRST_POSITION = 8
 def position_rows(
     model: Backbone,
     config: RunConfig,
-    problem: SwapProblem,
+    target: Target,
+    problem: Problem,
     *,
     length: int,
     samples: int,
@@ -42,10 +43,10 @@ def position_rows(
                 scores[position, "variable"].append(path.variable[asked - 1])
 
     # A program's beginning is no short program: it has fewer resets. So they share no curve.
-    variant = [*target_variant(config, Target.of(config)), f"within={length}"]
+    variant = [*target_variant(config, target), f"within={length}"]
     variant += [f"eval.seed={seed}"] * (seed != 0) + [f"eval.split={split}"] * (split != "test")
-    trained = (config.name, config.model.name, config.level, config.supervision, config.seed)
-    tested = (" ".join(variant), config.level, config.task.name, config.format.name)
+    trained = (config.name, config.model.name, config.train_level, config.supervision, config.seed)
+    tested = (" ".join(variant), target.level, target.task.name, target.format.name)
     return [
         Row(*trained, *tested, position, "all", metric, **vars(summarise(each)), status="ok")
         for (position, metric), each in sorted(scores.items())

@@ -8,6 +8,7 @@ import numpy as np
 
 from statebench.analysis.monoids import Group, Map, Monoid, generated_group, generated_monoid
 from statebench.runtime.errors import UserError
+from statebench.tasks.groups import GroupTask
 from statebench.tasks.streams import batch_key, fold_in
 from statebench.tasks.swaps import Task
 from statebench.tasks.swaps.levels import draw_program, make_rules
@@ -46,6 +47,13 @@ def swap_group(task: Task, variables: int) -> Group:
                 execute(swap, row, labels, task.values)
             permutations.add(tuple(labels[:TMP].tolist()))
     return generated_group(sorted(permutations))
+
+
+def word_problem_class(task: GroupTask) -> tuple[Group, bool]:
+    """The group that the inputs generate, by their action on the table, and whether it commutes."""
+    tables = task.tables
+    group = generated_group([tables.table[:, each].tolist() for each in tables.generators])
+    return group, bool((tables.table == tables.table.T).all())
 
 
 def _programs(task: Task, level: str) -> Iterator[Program]:

@@ -22,7 +22,7 @@ from statebench.runtime.world import is_one_of_several, using_threads
 
 FOR_RUNS_ONLY = ("eval.attention_budget", "eval.segment_tokens", "eval.precision")
 #: These pick other programs. Asking a model anything new may cost money, so that takes `lm=`.
-NEEDS_LM = ("data", "task.", "format.", "eval.seed", "eval.split", "eval.filler")
+NEEDS_LM = ("data", "task.", "format.", "eval.seed", "eval.split", "eval.filler", "eval.live")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from statebench.config.settings import RunConfig
+from statebench.config.settings import RunConfig, Target
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
 from statebench.tasks import Problem, Vocabulary
@@ -24,7 +24,11 @@ def of_statebench(problem: Problem) -> SwapProblem:
     return problem
 
 
-def without_filler(config: RunConfig, vocabulary: Vocabulary) -> SwapProblem:
-    """A run's own problem, as it is tested."""
-    task = config.task.with_filler(0.0, "easy")
-    return of_statebench(Problem(task, config.level, config.format, vocabulary))
+def without_filler(target: Target, vocabulary: Vocabulary) -> Problem:
+    """As it is tested."""
+    return Problem(target.task.with_filler(0.0, "easy"), target.level, target.format, vocabulary)
+
+
+def suffix_of(target: Target, config: RunConfig) -> str:
+    """What tells apart the files that are written for each part of a mixture."""
+    return f"-{target.level}-{target.task.name}-{target.format.name}" * bool(config.mixture)

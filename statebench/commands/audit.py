@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -22,8 +23,10 @@ from statebench.runtime.schema import (
     from_data,
     to_data,
 )
+from statebench.tasks import Family
 from statebench.tasks.errors import check_choice
-from statebench.tasks.swaps import LEVELS, Task
+from statebench.tasks.growing import GrowingTask
+from statebench.tasks.swaps import Task
 from statebench.tasks.swaps.task import check_length
 
 FORMAT_VERSION = 1
@@ -31,7 +34,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class AuditConfig(Checked):
-    task: Task
+    task: Family
     level: Text | None
     lengths: Several[Whole]
     samples: Count
@@ -44,7 +47,7 @@ class AuditConfig(Checked):
         for length in self.lengths:
             check_length(length)
         if self.level is not None:
-            check_choice("level", self.level, LEVELS)
+            check_choice("level", self.level, self.task.levels or (self.task.name,))
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,9 @@ class AuditCell:
     length: int
 
     def findings(self) -> list[Finding]:
-        task = replace(self.config.task, variables=(self.variables,))
+        dial = _dial_of(self.config.task)
+        only_one: dict[str, Any] = {dial: (self.variables,)} if dial else {}
+        task = replace(self.config.task, **only_one)
         return audit(
             task, self.level, self.length, samples=self.config.samples, seed=self.config.seed
         )
@@ -92,9 +97,17 @@ def _cells(overrides: list[str]) -> list[AuditCell]:
     config = from_data(AuditConfig, compose("audit", overrides))
     preset = compose("audit", [f"task={config.task.name}", *only(overrides, "config_dir")])
     variant = differences({"task": to_data(config.task)}, {"task": preset["task"]})
-    levels = LEVELS if config.level is None else (config.level,)
-    grid = itertools.product(levels, sorted(set(config.task.variables)), config.lengths)
+    levels = config.task.levels if config.level is None else (config.level,)
+    dial = _dial_of(config.task)
+    counts = sorted(set(getattr(config.task, dial))) if dial else [1]
+    grid = itertools.product(levels, counts, config.lengths)
     return [AuditCell(config, " ".join(variant), *point) for point in grid]
+
+
+def _dial_of(task: Family) -> str | None:
+    """The key that lists its numbers of variables, each of which is audited apart."""
+    dials = ((Task, "variables"), (GrowingTask, "live"))
+    return next((key for family, key in dials if isinstance(task, family)), None)
 
 
 def _summary(results: Results) -> str:
@@ -103,9 +116,9 @@ def _summary(results: Results) -> str:
     ]
     for cell, findings in results:
         winners = [best(findings, metric) for metric in ("choice", "exact")]
-        consensus = next(finding for finding in findings if finding.solver == "consensus")
+        consensus = next((_score(each) for each in findings if each.solver == "consensus"), "-")
         scores = [f"{_score(winner)} {winner.solver}" for winner in winners]
-        rows.append([*cell.labels().values(), consensus.n, *scores, _score(consensus)])
+        rows.append([*cell.labels().values(), findings[0].n, *scores, consensus])
     return columns(rows)
 
 

@@ -6,14 +6,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from statebench.analysis.certify import swap_group, transition_monoid
+from statebench.analysis.certify import swap_group, transition_monoid, word_problem_class
 from statebench.analysis.monoids import Monoid
+from statebench.config._overrides import expand, key_of, only
 from statebench.config.composing import compose
 from statebench.reports.terminal import columns
+from statebench.runtime.errors import UserError
 from statebench.runtime.schema import Checked, Whole, from_data, require
+from statebench.tasks import Family
+from statebench.tasks.groups import GroupTask
+from statebench.tasks.growing import GrowingTask
 from statebench.tasks.swaps import LEVELS, Task
 
 MAX_GROUP_VARIABLES = 32
+_AS_STRICT = (
+    "A variable is declared once and retired once, and in between meets the statements of "
+    "task=strict.\nThese are that task's classes."
+)
 
 
 @dataclass(frozen=True)
@@ -37,8 +46,34 @@ class CertifyConfig(Checked):
 
 
 def main(arguments: list[str]) -> None:
-    config = from_data(CertifyConfig, compose("certify", arguments))
-    print(_monoid_report(config.task, config.monoid), _group_report(config), sep="\n\n")
+    groups = []
+    for overrides in expand(arguments):
+        data = compose("certify", overrides)
+        task = from_data(Family, data["task"], "task")
+        if isinstance(task, GroupTask):
+            for key in map(key_of, only(overrides, "monoid", "group_variables")):
+                raise UserError(f"{key} would have no effect on task={task.name}")
+            groups.append(task)
+            continue
+        if isinstance(task, GrowingTask):
+            print(_AS_STRICT, end="\n\n")
+            data["task"] = compose("certify", ["task=strict"])["task"]
+        config = from_data(CertifyConfig, data)
+        print(_monoid_report(config.task, config.monoid), _group_report(config), sep="\n\n")
+    if groups:
+        print(_word_problem_report(groups))
+
+
+def _word_problem_report(tasks: list[GroupTask]) -> str:
+    rows: list[tuple[object, ...]] = [("group", "order", "class", "level", "word problem")]
+    for task in tasks:
+        group, is_abelian = word_problem_class(task)
+        if group.is_solvable:
+            kind = ("abelian" if is_abelian else "solvable, not abelian"), "soluble", "in ACC0"
+        else:
+            kind = "not solvable", "general", "NC1-complete"
+        rows.append((task.group, f"{group.order:,}", *kind))
+    return columns(rows)
 
 
 def _monoid_report(task: Task, instance: Instance) -> str:

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from statebench.commands._eval_lm import FOR_RUNS_ONLY, plan_lm, score_lm, stored_lm_results
 from statebench.config._overrides import expand, key_of, only
 from statebench.config.composing import compose
-from statebench.config.grids import TARGET_KEYS, target_for
+from statebench.config.grids import TARGET_KEYS, targets_for
 from statebench.config.settings import EvalConfig, PlotConfig, RunConfig
 from statebench.evaluation._files import token_cells
-from statebench.evaluation.cells import Cell, generated_cells
+from statebench.evaluation.cells import Cell, cells_for
 from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples
@@ -171,10 +171,8 @@ def _cells(
                 raise UserError(f"{key} does not apply to data=, whose rows are given")
         return token_cells(Path(command.data), config, vocabulary, settings)
     points = expand(only(arguments, *TARGET_KEYS, "config_dir"))
-    targets = [target_for(config, point) for point in points]
-    return [
-        cell for each in targets for cell in generated_cells(config, vocabulary, each, settings)
-    ]
+    targets = [target for point in points for target in targets_for(config, point)]
+    return cells_for(config, vocabulary, targets, settings)
 
 
 def _score(folder: RunFolder, cells: list[Cell], plot: PlotConfig, world: World) -> list[Result]:

@@ -10,16 +10,18 @@ from statebench.analysis.inspection._slot_table import draw_slot_table
 from statebench.analysis.inspection.drawing import draw_inspection
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
-from statebench.commands._shared import without_filler
+from statebench.commands._shared import suffix_of, without_filler
 from statebench.config.composing import compose
+from statebench.config.settings import Target
 from statebench.models.slots import Slots
 from statebench.reports._page import save_figure
-from statebench.runs.weights import load_run
+from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
 from statebench.runtime.schema import Checked, Count, Natural, Text, Whole, from_data
 from statebench.runtime.world import choose_device
 from statebench.tasks import training_batch
+from statebench.tasks.swaps import SwapProblem
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,18 @@ def main(arguments: list[str]) -> None:
     settings = from_data(InspectConfig, compose("inspect", arguments))
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
-    model, vocabulary, config = load_run(settings.run, choose_device(settings.device))
+    model, _, config = run = load_run(settings.run, choose_device(settings.device))
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
-    problem = without_filler(config, vocabulary)
+    for target in Target.all_of(config):
+        _inspect(run, target, settings, Path(settings.out or settings.run))
+
+
+def _inspect(run: Run, target: Target, settings: InspectConfig, folder: Path) -> None:
+    model, vocabulary, config = run
+    problem, suffix = without_filler(target, vocabulary), suffix_of(target, config)
     problem.check_length(settings.length)
-    figure_file = Path(settings.out or settings.run) / "inspect.png"
+    figure_file, unit = folder / f"inspect{suffix}.png", target.task.unit
     make_writable_folder(figure_file.parent)
 
     trained_length, indices = config.train.lengths[-1], range(settings.samples)
@@ -66,19 +74,19 @@ def main(arguments: list[str]) -> None:
         )
         for i in indices
     ]
-    title = f"{config.model.name} on {config.level}, seed {config.seed}"
+    title = f"{config.model.name} on {target.level}, seed {config.seed}"
     title += f", {config.supervision} supervision"
     roles = positions_by_role(problem, batch)
     save_figure(
-        draw_inspection(title, transitions, roles, trajectories, trained_length), figure_file
+        draw_inspection(title, transitions, roles, trajectories, trained_length, unit), figure_file
     )
 
     errors = sorted(each.first_error for each in trajectories if each.first_error is not None)
-    places = f", first seen after {', '.join(map(str, errors))} assignments" if errors else ""
+    places = f", first seen after {', '.join(map(str, errors))} {unit}" if errors else ""
     print(
         f"{len(errors)} of {settings.samples} programs had an error{places}\nfigure: {figure_file}"
     )
-    if isinstance(first := model.mixers[0], Slots):
-        table_file = figure_file.with_stem("slots")
+    if isinstance(first := model.mixers[0], Slots) and isinstance(problem, SwapProblem):
+        table_file = figure_file.with_stem(f"slots{suffix}")
         save_figure(draw_slot_table(title, model, problem, first.window), table_file)
         print(f"the learned table: {table_file}")

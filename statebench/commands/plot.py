@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statebench.commands._reporting import FigureKeys, ResultKeys, words_of
-from statebench.config._overrides import only
+from statebench.config._overrides import key_of, only
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.store import Generator
-from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
+from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, LIVE_FIGURE, MAIN_FIGURE
 from statebench.reports._curves import settings_in
 from statebench.reports._gathering import chosen
 from statebench.reports._horizon_figure import horizon_figure
 from statebench.reports.charts import draw_chart
-from statebench.reports.figures import length_chart
+from statebench.reports.figures import length_chart, live_chart
 from statebench.reports.format_grid import format_grid
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data
@@ -40,7 +40,9 @@ def main(arguments: list[str]) -> None:
     generators = {}
     known = {}
     for task, variant in {(row.task, row.variant) for row in rows if row.task != "data"}:
-        test = (f"task={task}", *only(settings_in(variant), "task", "eval"))
+        settings = [each for each in settings_in(variant) if key_of(each) != "task"]
+        live = [f"eval.live=[{each.removeprefix('live=')}]" for each in only(settings, "live")]
+        test = (f"task={task}", *only(settings, "task", "eval"), *live)
         try:
             if test not in known:
                 known[test] = _generator([*test, *only(arguments, "config_dir")])
@@ -58,7 +60,9 @@ def main(arguments: list[str]) -> None:
     style = command.style(words_of(found), command.bands)
     figures = {MAIN_FIGURE: draw_chart(chart, style)}
     if not command.names_a_file:
+        by_live = live_chart([row for row in rows if row.length in shown], generators, plot)
         others = {
+            LIVE_FIGURE: draw_chart(by_live, style) if by_live.points else None,
             FORMAT_FIGURE: format_grid(rows, plot.metric),
             HORIZON_FIGURE: horizon_figure(rows, style),
         }
@@ -71,5 +75,6 @@ def main(arguments: list[str]) -> None:
 
 def _generator(overrides: list[str]) -> Generator:
     data = compose("train", overrides)
-    test = data["eval"]
-    return Generator(from_data(Family, data["task"], "task"), test["seed"], test["split"])
+    test, task = data["eval"], from_data(Family, data["task"], "task")
+    sized = task.with_live(*test["live"]) if test["live"] else None
+    return Generator(sized or task, test["seed"], test["split"])

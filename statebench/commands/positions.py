@@ -12,7 +12,7 @@ from statebench.commands._reporting import FigureKeys, words_of
 from statebench.commands._shared import without_filler
 from statebench.commands.eval import find_runs
 from statebench.config.composing import compose
-from statebench.config.settings import PlotConfig, Seed
+from statebench.config.settings import PlotConfig, Seed, Target
 from statebench.evaluation.table import write_table
 from statebench.reports._gathering import gather
 from statebench.reports.charts import draw_chart
@@ -40,19 +40,25 @@ def main(arguments: list[str]) -> None:
     command.style(command.labels)  # a bad size is refused before the work
     folders, rows = find_runs(command.run), []
     runs = [load_run(folder.path) for folder in folders]
-    problems = [without_filler(config, vocabulary) for _, vocabulary, config in runs]
-    for problem in problems:
+    tests = [
+        (folder, run, target, without_filler(target, run.vocabulary))
+        for folder, run in zip(folders, runs, strict=True)
+        for target in Target.all_of(run.config)
+    ]
+    for *_, problem in tests:
         problem.check_length(command.length)
     home = folders[0].path if len(folders) == 1 else Path("figures/positions")
     figure_file = command.target(home, "accuracy_vs_position.png")
 
     asked = {key: getattr(command, key) for key in ("length", "samples", "probes", "seed", "split")}
-    for folder, (model, _, config), problem in zip(folders, runs, problems, strict=True):
+    for folder, (model, _, config), target, problem in tests:
         own: dict[str, Any] = {
             "run": folder.path.resolve().name,
             "recipe": recipe_of(folder, config),
         }
-        scored = position_rows(model.to(choose_device(command.device)), config, problem, **asked)
+        scored = position_rows(
+            model.to(choose_device(command.device)), config, target, problem, **asked
+        )
         rows += [dataclasses.replace(row, **own, **vars(folder.costs())) for row in scored]
     table = figure_file.with_name(
         f"{figure_file.stem}.positions.csv" if command.names_a_file else "positions.csv"
@@ -62,5 +68,6 @@ def main(arguments: list[str]) -> None:
 
     found = gather([str(table)])
     chart = length_chart([row for row, _ in found], {}, PlotConfig(command.metric, floor=False))
-    chart = dataclasses.replace(chart, x_label="assignments read so far")
+    units = dict.fromkeys(problem.task.unit for *_, problem in tests)
+    chart = dataclasses.replace(chart, x_label=f"{' or '.join(units)} read so far")
     command.save(draw_chart(chart, command.style(words_of(found))), figure_file)

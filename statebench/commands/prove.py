@@ -8,9 +8,10 @@ from statebench.analysis._proof import Undecided
 from statebench.analysis._proof.certificate import write_certificate
 from statebench.analysis._proof.search import Counterexample, find_error
 from statebench.analysis._proof.verdict import prove
-from statebench.commands._shared import of_statebench
+from statebench.commands._shared import of_statebench, suffix_of
 from statebench.config.composing import compose
-from statebench.runs.weights import load_run
+from statebench.config.settings import Target
+from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
 from statebench.runtime.schema import Checked, Natural, from_data
@@ -28,22 +29,29 @@ def main(arguments: list[str]) -> int:
     settings = from_data(_Settings, compose("prove", arguments))
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
-    model, vocabulary, config = run = load_run(settings.run)
-    problem = of_statebench(Problem(config.task, config.level, config.format, vocabulary))
+    run, folder = load_run(settings.run), Path(settings.out or settings.run)
+    return max(_decide(run, each, folder, settings.search) for each in Target.all_of(run.config))
+
+
+def _decide(run: Run, target: Target, folder: Path, search: int) -> int:
+    model, vocabulary, config = run
+    problem = of_statebench(Problem(target.task, target.level, target.format, vocabulary))
+    if config.mixture:
+        print(f"\nlevel={target.level} task={target.task.name} format={target.format.name}")
     try:
         proof = prove(model, problem)
     except Undecided as reason:
-        if error := find_error(model, problem, settings.search):
+        if error := find_error(model, problem, search):
             print(f"{_described(error, vocabulary)}\nthe proof fails because {reason}")
         else:
-            print(f"undecided: {reason}\nno error was found in {settings.search:,} tokens")
+            print(f"undecided: {reason}\nno error was found in {search:,} tokens")
         return 1
-    file = Path(settings.out or settings.run) / "certificate.json"
+    file = folder / f"certificate{suffix_of(target, config)}.json"
     make_writable_folder(file.parent)
-    write_certificate(file, run, proof)
+    write_certificate(file, run, target, proof)
     print(
-        f"proved: right on every program of task={config.task.name} at level={config.level}, in "
-        f"format={config.format.name}, of any length\nover {proof.windows:,} windows, the right "
+        f"proved: right on every program of task={target.task.name} at level={target.level}, in "
+        f"format={target.format.name}, of any length\nover {proof.windows:,} windows, the right "
         f"value leads by at least {proof.margin:.3g}; rounding is allowed "
         f"{proof.margin_allowance:.2g}\ncertificate: {file}"
     )

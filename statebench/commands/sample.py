@@ -1,13 +1,15 @@
 """`statebench sample`: one source program at all four levels, side by side."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from statebench.config.composing import compose
 from statebench.reports.terminal import columns
 from statebench.runtime.schema import Checked, Text, Whole, from_data
-from statebench.tasks import TaskError, build_vocabulary
+from statebench.tasks import Family, Problem, TaskError, build_vocabulary, make_example
 from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task
 from statebench.tasks.swaps.lines import prompt_lines, query_lines
 from statebench.tasks.swaps.questions import make_question
@@ -25,7 +27,11 @@ class SampleConfig(Checked):
 
 
 def main(arguments: list[str]) -> None:
-    config = from_data(SampleConfig, compose("sample", arguments))
+    data = compose("sample", arguments)
+    if not isinstance(task := from_data(Family, data["task"], "task"), Task):
+        print(_of_another_family(task, data))
+        return
+    config = from_data(SampleConfig, data)
     vocabulary = build_vocabulary(config.format, config.task)
     listings, refusals = [], []
     for level in LEVELS:
@@ -40,6 +46,17 @@ def main(arguments: list[str]) -> None:
     print(columns(list(zip(*listings, strict=True))))
     for reason in refusals:
         print(f"\n{reason}")
+
+
+def _of_another_family(task: Family, data: dict[str, Any]) -> str:
+    format = task.read_format(data["format"])
+    vocabulary, listings = build_vocabulary(format, task), []
+    address = {key: data[key] for key in ("seed", "split", "index", "length")}
+    for level in task.levels or (task.name,):
+        example = make_example(Problem(task, level, format, vocabulary), **address)
+        texts = (vocabulary.decode(each) for each in (example.prompt, example.answer))
+        listings.append("\n\n".join([level, *texts]).replace("; ", ";\n").splitlines())
+    return columns(list(zip_longest(*listings, fillvalue="")))
 
 
 def _listing(problem: SwapProblem, config: SampleConfig) -> list[str]:

@@ -8,6 +8,7 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.schema import flatten
 
 MOST_RUNS = 10_000
+MOST_PARTS = 100
 MOST_PARAMETERS = 20_000_000_000
 
 #: By key, or by a pattern of keys.

@@ -21,7 +21,7 @@ VERBATIM_KEYS = ("baselines", "filter", "labels", "order", "title", "size", "a",
 TEXT_KEYS = (
     *("lm.name", "lm.revision", "wandb.project", "wandb.entity", "wandb.group"),
     *("slurm.partition", "slurm.collect_partition", "slurm.account", "slurm.memory"),
-    *("format.scratch", "format.instruction"),
+    *("format.scratch", "format.instruction", "train.init_from"),
 )
 
 

@@ -56,7 +56,7 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
         key, value = meaning(override)
         if key in (*GROUPS, "experiment", "lm", "plan") and isinstance(value, list):
             raise UserError(
-                f"{override}: {key} takes one name. For several, leave out the brackets"
+                f"{override}: {key} takes one name here. For several, leave out the brackets"
             )
         if key in NAME_KEYS:
             raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
@@ -126,18 +126,19 @@ def _fit_to_family(data: dict[str, Any], overrides: Sequence[str]) -> None:
     """The files' defaults are StateBench's. Another family drops those that it has no use for."""
     task = data["task"]
     family = family_named(task.get("target"))
+    refuse_level_and_format(task["name"], overrides, family.choices())
     if not family.levels:
-        refuse_level_and_format(task["name"], overrides)
         data.update({"level": task["name"]} if "level" in data else {})
     has_filler = "filler_shares" in (field.name for field in dataclasses.fields(family))
     if not has_filler and task.get("filler_shares") == [0]:
         del task["filler_shares"]
 
 
-def refuse_level_and_format(task: str, overrides: Sequence[str]) -> None:
-    for key in map(key_of, only(overrides, "level", "format")):
+def refuse_level_and_format(task: str, overrides: Sequence[str], taken: Sequence[str] = ()) -> None:
+    lacking = [key for key in ("level", "format") if key not in taken]
+    for key in map(key_of, only(overrides, *lacking)):
         raise UserError(
-            f"{key} would have no effect: task={task} has no choice of levels or formats"
+            f"{key} would have no effect: task={task} has no choice of {'s or '.join(lacking)}s"
         )
 
 

@@ -11,6 +11,8 @@ import yaml
 from omegaconf import OmegaConf
 
 from statebench.config._matching import matched, parameter_count
+from statebench.config._mixtures import TARGET_KEYS as TARGET_KEYS
+from statebench.config._mixtures import applies, for_each_part, lists_in, parts_of
 from statebench.config._overrides import (
     as_typed,
     check_run_count,
@@ -21,6 +23,7 @@ from statebench.config._overrides import (
     parse,
     path_value,
 )
+from statebench.config._parent import parent_variant, with_parent
 from statebench.config.composing import (
     GROUPS,
     NAME_KEYS,
@@ -37,8 +40,6 @@ log = logging.getLogger(__name__)
 
 #: train.yaml includes eval.yaml, but not for these.
 EVAL_ONLY_KEYS = ("run", "data", "out", "overwrite")
-#: The groups that say what a model is tested on.
-TARGET_KEYS = ("level", "task", "format")
 #: A run that sets no other key is its own default. These have a column, or change no weight.
 _NO_DEPARTURE = (
     *(*GROUPS, "seed", "train.supervision", "config_dir", "run_dir", "device", "threads"),
@@ -61,16 +62,23 @@ def _run_config(overrides: Sequence[str]) -> RunConfig:
     set_aside = [] if has_model_recipes(overrides) else ["recipe/model", "recipe/cell"]
     if not set(keys) <= set(_NO_DEPARTURE):
         named = {"scale": config.scale, "model": config.model.name, "task": config.task.name}
-        named |= {"level": config.level, "format": config.format.name} if config.task.levels else {}
+        chosen = {"level": config.level, "format": config.format.name}
+        named |= {key: chosen[key] for key in config.task.choices()}
         named |= {"seed": str(config.seed), "train.supervision": config.train.supervision}
         plain = [f"{key}={choice}" for key, choice in named.items()]
         plain += [f"~{group}" for group in set_aside]
         default = _bare_run_config([*plain, *only(overrides, "config_dir")])
     mixers = _typed_like(config.model.mixers, default.model.mixers)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
-    variant = differences(config.identity(), default.identity())
-    if not config.task.levels:  # its format follows from the task
+    alone = (dataclasses.replace(each, mixture=(), parent=None) for each in (config, default))
+    variant = differences(*(each.identity() for each in alone))
+    variant = [each for each in variant if each != "~train.weights"]
+    if "format" not in config.task.choices():  # its format follows from the task
         variant = [each for each in variant if not each.startswith("format.")]
+    lists = {key: names for key, names in lists_in(overrides).items() if names[1:]}
+    variant += [f"{key}=[{','.join(lists[key])}]" for key in ("task", "format") if key in lists]
+    variant += [edit for part in config.mixture for edit in part.edits]
+    variant = [*dict.fromkeys(variant), *parent_variant(config)]
     if set_aside:
         variant.insert(0, "recipe/model=null")
     if config.scale != "tiny":
@@ -110,15 +118,16 @@ def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) ->
 
 
 def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
-    data = compose("train", overrides)
+    data = compose("train", for_each_part(overrides)[-1])
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
         raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
-    for key in map(key_of, only(overrides, "grid", "variant", "constructed")):
+    for key in map(key_of, only(overrides, "grid", "variant", "constructed", "mixture", "parent")):
         raise UserError(f"{key} cannot be set on the command line")
     for key in ("grid", *EVAL_ONLY_KEYS):
         del data[key]
     wanted = data["model"].pop("match_parameters", None)
-    config = from_data(RunConfig, data)
+    config = with_parent(from_data(RunConfig, data))
+    config = dataclasses.replace(config, mixture=parts_of(overrides, config.train.weights))
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
     if spare := spare - {*config.model.pattern, "gdn", "attention", "exact"}:
@@ -183,15 +192,29 @@ def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
     return distinct
 
 
+def targets_for(config: RunConfig, overrides: Sequence[str]) -> list[Target]:
+    """`target_for` each part of a mixture. A key that only some parts have picks those out."""
+    owns = Target.all_of(config)
+    fitting = [own for own in owns if all(applies(each, own.task) for each in overrides)]
+    named = [own for own in fitting if f"task={own.task.name}" in overrides]
+    targets = [_target(own, overrides) for own in named or fitting or owns[-1:]]
+    return [each for i, each in enumerate(targets) if each not in targets[:i]]
+
+
 def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
     """What to test a run on: its own level, task and format, except where `overrides` differ."""
+    return _target(Target.of(config), overrides)
+
+
+def _target(own: Target, overrides: Sequence[str]) -> Target:
     for key in map(key_of, overrides):
         if key.startswith("task.filler"):
             raise UserError(f"{key} is for training; to test with filler, set eval{key[4:]}")
-    own = Target.of(config)
     chosen = [override for override in overrides if "." not in key_of(override)]
     keys = {key_of(override) for override in chosen}
     files = compose("train", chosen) if keys else {}
+    if "task" in keys and "format" not in own.task.choices():
+        keys.add("format")  # its own belongs to its task
     parts, edits = {}, []
     for key in ("task", "format"):
         base = files[key] if key in keys else to_data(getattr(own, key))
@@ -202,9 +225,9 @@ def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
         edits += differences({key: parts[key]}, {key: base})
     latest = {key_of(edit): edit for edit in edits}
     task = from_data(Family, parts["task"], "task")
-    if not task.levels:
-        refuse_level_and_format(task.name, overrides)
-    level = files["level"] if "level" in keys else own.level if task.levels else task.name
+    refuse_level_and_format(task.name, overrides, task.choices())
+    is_kept = own.level in task.levels and "level" not in keys
+    level = own.level if is_kept else files["level"] if task.levels else task.name
     return Target(level, task, task.read_format(parts["format"]), tuple(sorted(latest.values())))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator
+from pydantic import Field
 
 from statebench.models.config import ModelConfig
 from statebench.runtime.errors import UserError
@@ -31,6 +31,8 @@ from statebench.runtime.schema import (
     typed,
 )
 from statebench.tasks import Family, Notation, Problem, TaskError, build_vocabulary
+from statebench.tasks._mixture import Mixture, Part
+from statebench.tasks.family import AnyFormat as AnyFormat
 
 #: The longest programs that StateBench lets a model train on.
 LENGTH_CAP = 256
@@ -40,8 +42,6 @@ Supervision = Literal["answer", "all", "written", "state"]
 Metric = Literal["exact", "variable", "choice"]
 Seed = Annotated[Natural, Field(lt=2**32)]
 Beta = Annotated[Amount, Field(lt=1)]
-#: What it holds depends on the task, so `Family.read_format` checks it.
-AnyFormat = Annotated[Notation, PlainValidator(lambda format: format)]
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,8 @@ class TrainConfig(Checked):
     restart_every: Natural = 0
     autotune: bool = False
     check_mixers: bool = True
+    init_from: Text | None = None
+    weights: Mapping[str, Amount] | None = field(default=None, hash=False)
 
     _key = "train"
 
@@ -141,6 +143,7 @@ class TrainConfig(Checked):
 OPERATIONAL = (
     *("micro_batch_tokens", "compile", "fused", "prefetch", "recompute", "autotune"),
     "check_mixers",
+    "init_from",  # where the parent lies; `RunConfig.parent` says which it is
     *("log_every", "validate_every", "validation_samples", "checkpoint_every", "evaluate"),
 )
 
@@ -157,6 +160,7 @@ class EvalConfig(Checked):
     attention_budget: Amount | None
     segment_tokens: Count
     precision: Text | None = None
+    live: Several[Count] | None = None
 
     _key = "eval"
 
@@ -197,8 +201,20 @@ class WandbConfig(Checked):
 
 
 @dataclass(frozen=True)
+class Parent(Checked):
+    """The run whose weights another starts from."""
+
+    checksum: Text
+    #: The longest length that it trained on, or any run before it.
+    longest: Count
+
+    _key = "parent"
+
+
+@dataclass(frozen=True)
 class RunConfig(Checked):
     model: ModelConfig
+    #: In a mixture, these three are the last part's.
     level: Text
     task: Family
     format: AnyFormat
@@ -215,6 +231,9 @@ class RunConfig(Checked):
     variant: tuple[str, ...] = ()
     #: The weights were set by formula, and `train` says nothing about them.
     constructed: bool = False
+    #: These two are derived as well.
+    mixture: tuple[Part, ...] = ()
+    parent: Parent | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -232,19 +251,35 @@ class RunConfig(Checked):
     def supervision(self) -> str:
         return "no" if self.constructed else self.train.supervision
 
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """What it trains on and is scored on: the parts of a mixture, or else just one."""
+        edits = tuple(edit for edit in self.variant if edit.startswith(("task.", "format.")))
+        return self.mixture or (Part(self.level, self.task, self.format, edits=edits),)
+
+    @property
+    def train_level(self) -> str:
+        return "+".join(dict.fromkeys(part.level for part in self.parts if part.weight))
+
     def problem(self) -> Problem:
-        return Problem(self.task, self.level, self.format, build_vocabulary(self.format, self.task))
+        task = self.task
+        if self.mixture:
+            name = "+".join(dict.fromkeys(part.task.name for part in self.mixture))
+            task = Mixture(name, self.mixture)
+        return Problem(task, self.train_level, self.format, build_vocabulary(self.format, task))
 
     def identity(self, *, defaults: bool = True) -> dict[str, Any]:
         """The settings that change what the run learns."""
-        names = ("model", "level", "task", "format", "seed", "train")
+        names: tuple[str, ...] = ("model", "level", "task", "format", "seed", "train")
+        names += tuple(name for name in ("mixture", "parent") if getattr(self, name))
         data = {name: to_data(getattr(self, name), defaults=defaults) for name in names}
         data["train"] = {key: item for key, item in data["train"].items() if key not in OPERATIONAL}
         return data
 
     @property
     def name(self) -> str:
-        return f"{self.model.name}-{self.level}-{self.seed}-{digest(self.identity(defaults=False))}"
+        settings = digest(self.identity(defaults=False))
+        return f"{self.model.name}-{self.train_level}-{self.seed}-{settings}"
 
     @property
     def folder(self) -> Path:
@@ -267,5 +302,9 @@ class Target:
 
     @classmethod
     def of(cls, config: RunConfig) -> "Target":
-        edits = tuple(edit for edit in config.variant if edit.startswith(("task.", "format.")))
-        return cls(config.level, config.task, config.format, edits)
+        """Of a mixture, the last part."""
+        return cls.all_of(config)[-1]
+
+    @classmethod
+    def all_of(cls, config: RunConfig) -> list["Target"]:
+        return [cls(part.level, part.task, part.format, part.edits) for part in config.parts]

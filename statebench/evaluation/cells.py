@@ -1,5 +1,6 @@
 """What is to be scored. A cell is one set of programs: a level, task, format, filler and length."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from statebench.evaluation.store import Generator
 from statebench.runs._sources import code_behind
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import to_data
-from statebench.tasks import Example, Problem, TaskError, Vocabulary, make_example
+from statebench.tasks import Example, Family, Problem, TaskError, Vocabulary, make_example
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,19 @@ def generated_cells(
     return target_cells(vocabulary, target, settings, variant)
 
 
+def cells_for(
+    config: RunConfig, vocabulary: Vocabulary, targets: Sequence[Target], settings: EvalConfig
+) -> list[Cell]:
+    """For each of `targets`. `eval.live` applies to those that have the dial, if any has."""
+    has_dial = [bool(settings.live and t.task.with_live(settings.live[0])) for t in targets]
+    without = dataclasses.replace(settings, live=None) if any(has_dial) else settings
+    return [
+        cell
+        for target, has in zip(targets, has_dial, strict=True)
+        for cell in generated_cells(config, vocabulary, target, settings if has else without)
+    ]
+
+
 def target_cells(
     vocabulary: Vocabulary, target: Target, settings: EvalConfig, variant: Sequence[str]
 ) -> list[Cell]:
@@ -58,11 +72,7 @@ def target_cells(
         variant.append(f"eval.split={settings.split}")
 
     cells = []
-    for share in dict.fromkeys(settings.filler_shares):
-        try:  # a task's own filler is for training
-            task = target.task.with_filler(share, settings.filler_difficulty)
-        except TaskError as error:
-            raise UserError(str(error)) from None
+    for task, share, dials in _tested_tasks(target.task, settings):
         problem = Problem(task, target.level, target.format, vocabulary)
         stream = {"seed": settings.seed, "split": settings.split}
         # Without defaults, so that a new field leaves stored cells their keys.
@@ -80,7 +90,7 @@ def target_cells(
                     format=target.format.name,
                     length=length,
                     filler_share=share,
-                    variant=(*variant, *filler_variant(share, settings.filler_difficulty)),
+                    variant=(*variant, *dials),
                     samples=settings.samples_at(length),
                     tokens=tokens,
                     examples=partial(generate, problem, settings.seed, settings.split, length),
@@ -90,6 +100,25 @@ def target_cells(
                 )
             )
     return cells
+
+
+def _tested_tasks(
+    trained: Family, settings: EvalConfig
+) -> Iterator[tuple[Family, float, tuple[str, ...]]]:
+    """Each with its share of filler, and what its variant says of it."""
+    for share in dict.fromkeys(settings.filler_shares):
+        dials = filler_variant(share, settings.filler_difficulty)
+        try:  # a task's own filler is for training
+            task = trained.with_filler(share, settings.filler_difficulty)
+            by_live = {count: task.with_live(count) for count in settings.live or ()}
+        except TaskError as error:
+            raise UserError(str(error)) from None
+        if not by_live:
+            yield task, share, dials
+        for count, sized in by_live.items():
+            if sized is None:
+                raise UserError(f"eval.live is for task=growing, and not for task={task.name}")
+            yield sized, share, (*dials, f"live={count}")
 
 
 def generate(
@@ -106,11 +135,20 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
     A task's filler is only ever for training.
     """
     variant = [f"train_{e}" if e.startswith("task.filler") else e for e in config.variant]
-    for key in ("task", "format") if config.task.levels else ("task",):
-        trained = getattr(config, key)
-        if target is None or getattr(target, key) != trained:
-            variant = [f"train_{edit}" if edit.startswith(f"{key}.") else edit for edit in variant]
-            variant.append(f"train_{key}={trained.name}")
+    parts = [part for part in config.parts if part.weight]
+    worded = [part for part in parts if "format" in part.task.choices()]
+    for key, among in (("task", parts), ("format", worded)):
+        trained = [getattr(part, key) for part in among]
+        is_idle = key == "format" and target and "format" not in target.task.choices()
+        own = next((p for p in among if target and getattr(p, key) == getattr(target, key)), None)
+        variant = [
+            f"train_{edit}"
+            if edit.startswith(f"{key}.") and not (own and edit in own.edits)
+            else edit
+            for edit in variant
+        ]
+        if trained and not own and not is_idle:
+            variant.append(f"train_{key}={'+'.join(dict.fromkeys(each.name for each in trained))}")
             if target is not None:
                 edits = (edit for edit in target.edits if not edit.startswith("task.filler"))
                 variant += [edit for edit in edits if edit.startswith(f"{key}.")]

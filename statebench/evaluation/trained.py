@@ -76,7 +76,7 @@ def attention_cost(model: Backbone, cell: Cell) -> float:
 
 
 def _subject(config: RunConfig) -> Subject:
-    return Subject(config.model.name, config.level, config.supervision, config.seed)
+    return Subject(config.model.name, config.train_level, config.supervision, config.seed)
 
 
 def _key(cell: Cell, config: RunConfig) -> dict[str, Any]:

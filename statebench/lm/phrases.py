@@ -71,7 +71,8 @@ def to_phrase(text: str, registers: Sequence[str], format: Phrasing) -> Phrase:
     query = format.templates["query"].partition("{target}")[2].partition("{value}")[0]
     kinds = dict.fromkeys([*LINKS.split(), *query.casefold().split()], "l")
     kinds |= dict.fromkeys(PLURALS.split(), "p")
-    names = {name.casefold(): name for name in registers} | {name: name for name in registers}
+    joined = {name.replace(" ", ""): name for name in registers}  # as `without_prompt` leaves them
+    names = {word.casefold(): name for word, name in joined.items()} | joined
 
     patterns = [_value_pattern(format), *_SYMBOLS.values(), r"//|\w+(?:[-.]\w+)*|\S"]
     symbols, words = [], []

@@ -18,7 +18,7 @@ def settings_in(variant: str) -> list[str]:
 
 
 def _describes_test(setting: str) -> bool:
-    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split=", "within="))
+    return setting.startswith(("task.", "data=", "eval.seed=", "eval.split=", "within=", "live="))
 
 
 def panel_of(row: Row | Result) -> str:
@@ -44,8 +44,10 @@ def series_of(row: Row | Result) -> Series:
 
 
 def tests_what_was_trained(row: Row) -> bool:
-    changed = re.search(r"(^| )(train_task=|train_format=|filler=|eval\.precision=)", row.variant)
-    return row.train_level == row.level and not changed
+    changed = re.search(
+        r"(^| )(train_task=|train_format=|filler=|live=|eval\.precision=)", row.variant
+    )
+    return row.level in row.train_level.split("+") and not changed
 
 
 def tests_the_published_task(row: Row) -> bool:
@@ -60,4 +62,5 @@ def tests_the_published_task(row: Row) -> bool:
 def cap_of(row: Row) -> int:
     """The longest length that the run trained on."""
     longest = re.search(r"train\.lengths=\[(?:\d+,)*(\d+)\]", row.variant)
+    longest = re.search(r"\bparent_length=(\d+)", row.variant) or longest
     return int(longest[1]) if longest else LENGTH_CAP

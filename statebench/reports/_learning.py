@@ -26,9 +26,9 @@ class History(NamedTuple):
     @property
     def series(self) -> Series:
         config = self.config
-        details = [f"task={config.task.name}", f"{config.supervision} supervision"]
-        if config.task.levels:
-            details = [f"level={config.level}", f"format={config.format.name}", *details]
+        chosen = {"level": config.train_level, "format": config.format.name}
+        details = [f"{key}={chosen[key]}" for key in config.task.choices()]
+        details += [f"task={config.task.name}", f"{config.supervision} supervision"]
         return Series(config.model.name, (*details, *config.variant))
 
 

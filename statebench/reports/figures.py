@@ -19,11 +19,13 @@ from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE
 from statebench.reports._curves import (
     LEVELS,
     cap_of,
+    level_order,
     panel_of,
     panel_order,
     series_of,
 )
 from statebench.reports._horizon_figure import horizon_figure
+from statebench.reports._looks import Series
 from statebench.reports._page import SUFFIXES, plain_text, save_figure
 from statebench.reports._runs import LEARNED, learned_seeds
 from statebench.reports.charts import Chart, Guides, Point, draw_chart
@@ -48,7 +50,9 @@ def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
     rows = rows_of(results)
     charts = {"length": length_chart(rows, generators, plot)}
     charts |= slice_charts(results, plot) if plot.slices else {}
-    for name in {*charts, "depth", "sensitivity", "variables", "filler"}:
+    if (by_live := live_chart(rows, generators, plot)).points:
+        charts["live"] = by_live
+    for name in {*charts, "depth", "sensitivity", "variables", "filler", "live"}:
         drawn = draw_chart(charts[name]) if name in charts and charts[name].points else None
         _replace_figure(drawn, folder / f"accuracy_vs_{name}")
     _replace_figure(format_grid(rows, plot.metric), folder / FORMAT_FIGURE)
@@ -69,8 +73,7 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
     for row in sorted(pooled, key=panel_order):
         if row.metric != plot.metric or row.value is None:
             continue
-        score = Score(row.value, row.n, row.ci_low or 0.0, row.ci_high or 0.0)
-        points.append(Point(panel_of(row), series_of(row), row.seed, row.length, score))
+        points.append(Point(panel_of(row), series_of(row), row.seed, row.length, _score_of(row)))
         generator, ours = generators.get((row.task, row.variant)), guides[panel_of(row)]
         ours.chance = _chance(plot.metric, generator, row.level)
         if "constructed=true" not in row.variant and not row.is_pretrained:
@@ -91,6 +94,30 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         notes.append("Failed and cut-off replies are left out; results.csv has their shares.")
     unit = _unit((generators.get((row.task, row.variant)), row.level) for row in pooled)
     return Chart(unit, Y_LABELS[plot.metric], True, points, guides, " ".join(notes))
+
+
+def live_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
+    """Of the rows that `eval.live` made, with a panel for each length."""
+    points = []
+    guides: dict[str, Guides] = defaultdict(Guides)
+    for row in sorted(rows, key=lambda row: (level_order(row.level), row.length)):
+        live = re.search(r"(?:^| )live=(\d+)", row.variant)
+        if not live or (row.variables, row.metric) != ("all", plot.metric) or row.value is None:
+            continue
+        count, generator = int(live[1]), generators.get((row.task, row.variant))
+        pooled = dataclasses.replace(row, variant=row.variant.replace(live[0], ""))
+        panel, (model, details) = f"{panel_of(pooled)}, length={row.length}", series_of(pooled)
+        series = Series(model, (*details, *[f"state={row.state_size}"] * bool(row.state_size)))
+        points.append(Point(panel, series, row.seed, count, _score_of(row)))
+        guides[panel].chance = _chance(plot.metric, generator, row.level)
+        if plot.floor and generator and count not in guides[panel].floor:
+            guides[panel].floor[count] = floor_at(generator, row.level, row.length, plot.metric)
+    note = "state: the numbers kept about the longest training programs. Only attention's grows."
+    return Chart("live variables", Y_LABELS[plot.metric], True, points, guides, note)
+
+
+def _score_of(row: Row) -> Score:
+    return Score(row.value or 0.0, row.n, row.ci_low or 0.0, row.ci_high or 0.0)
 
 
 def slice_charts(results: Sequence[Result], plot: PlotConfig) -> dict[str, Chart]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples, read_lm_record
 from statebench.evaluation.table import TABLE, read_table, write_tables
-from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, MAIN_FIGURE
+from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, LIVE_FIGURE, MAIN_FIGURE
 from statebench.runs.folder import RunFolder
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_atomically
@@ -50,7 +50,7 @@ def check_same_runs(folder: Path, runs: Sequence[Path]) -> None:
         lost = set(json.loads((folder / RUNS).read_bytes())) - set(map(_fingerprint, runs))
     except (OSError, ValueError, TypeError):  # an older table: go by what its rows say
         configs = [each.read().config for each in map(RunFolder, runs) if each.config_file.exists()]
-        ours = {(c.model.name, c.level, c.supervision, c.seed) for c in configs}
+        ours = {(c.model.name, c.train_level, c.supervision, c.seed) for c in configs}
         rows = (row for row in read_table(folder / TABLE) if not row.is_pretrained)
         lost = {r.run for r in rows if (r.model, r.train_level, r.supervision, r.seed) not in ours}
     if lost:
@@ -77,7 +77,7 @@ def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
 
 
 def where_to_look(folder: Path) -> str:
-    names = (MAIN_FIGURE, FORMAT_FIGURE, HORIZON_FIGURE)
+    names = (MAIN_FIGURE, LIVE_FIGURE, FORMAT_FIGURE, HORIZON_FIGURE)
     figures = [folder / name for name in names if (folder / name).exists()]
     shown = [f"figure: {path}" for path in figures] or ["figure: none; plot.metric has no score"]
     return "\n".join([f"table: {folder / TABLE}", *shown])

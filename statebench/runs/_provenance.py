@@ -34,10 +34,15 @@ class Provenance:
     def of(cls, record: RunRecord) -> "Provenance":
         config = record.config
         trained = [config.identity(defaults=False), config.variant, record.vocabulary.tokens]
-        return cls(digest(trained), code_of(config.model, config.task))
+        return cls(digest(trained), code_of_run(config))
 
     def fits(self, code: Mapping[str, str]) -> bool:
         return code in (self.code, *self.earlier_code)
+
+
+def code_of_run(config: RunConfig) -> dict[str, str]:
+    each = (code_of(config.model, part.task) for part in config.parts)
+    return dict(sorted(pair for code in each for pair in code.items()))
 
 
 def read_provenance(folder: RunFolder) -> Provenance | None:
@@ -135,8 +140,8 @@ def recipe_of(folder: RunFolder, config: RunConfig) -> str:
 
 def placed(config: RunConfig, parent: Path) -> RunConfig:
     """In the folder under `parent` that holds this run with this code, or else in a new one."""
-    code = code_of(config.model, config.task)
-    stem = glob.escape(f"{config.model.name}-{config.level}-{config.seed}-")
+    code = code_of_run(config)
+    stem = glob.escape(f"{config.model.name}-{config.train_level}-{config.seed}-")
     for path in (parent / config.name, *sorted(parent.glob(f"{stem}*"))):
         with suppress(UserError):
             folder = RunFolder(path)

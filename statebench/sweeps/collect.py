@@ -4,7 +4,7 @@ import dataclasses
 from contextlib import suppress
 
 from statebench.config.settings import Target
-from statebench.evaluation.cells import generated_cells
+from statebench.evaluation.cells import cells_for
 from statebench.evaluation.store import Result
 from statebench.evaluation.trained import stored_results
 from statebench.reports.report import where_to_look, write_report
@@ -51,7 +51,7 @@ def results_of(sweep: Sweep, entry: Entry, excuse: str) -> list[Result]:
             with suppress(UserError):  # scores are filed under the variant that the run began with
                 config = dataclasses.replace(config, variant=folder.read().config.variant)
             vocabulary = config.problem().vocabulary
-            cells = generated_cells(config, vocabulary, Target.of(config), config.eval)
+            cells = cells_for(config, vocabulary, Target.all_of(config), config.eval)
             status = f"missing: the run is {excuse}"
             results += stored_results(folder, config, cells, status)
     return [dataclasses.replace(each, searched=entry.searched) for each in dict.fromkeys(results)]

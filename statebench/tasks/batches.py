@@ -1,5 +1,6 @@
 """Examples side by side, with their labels, as training reads them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,3 +31,30 @@ class Batch(NamedTuple):
             written=np.full((rows, statements), -1, np.int64),
             states=np.full((rows, statements, registers), -1, np.int64),
         )
+
+    def trimmed(self) -> "Batch":
+        """Without the tokens that are padding in every row."""
+        longest = self.lengths.max()
+        return self._replace(
+            tokens=np.ascontiguousarray(self.tokens[:, :longest]),
+            answer_mask=np.ascontiguousarray(self.answer_mask[:, :longest]),
+        )
+
+
+def gather(batches: Sequence[Batch], rows: NDArray[np.intp]) -> Batch:
+    """One batch of `rows`, which count through all of `batches`."""
+    starts = np.cumsum([0, *(len(batch.lengths) for batch in batches)])
+    parts = [
+        Batch(*(field[within] for field in batch))
+        for batch, start, end in zip(batches, starts, starts[1:], strict=False)
+        if len(within := rows[(start <= rows) & (rows < end)] - start)
+    ]
+    tokens = max(part.lengths.max() for part in parts)
+    statements = max(part.written.shape[1] for part in parts)
+    joined, start = Batch.blank(len(rows), tokens, statements, parts[0].states.shape[2]), 0
+    for part in parts:
+        for ours, theirs in zip(joined, part, strict=True):
+            shared = tuple(map(slice, np.minimum(ours.shape, theirs.shape)))
+            ours[start:][shared] = theirs[shared]
+        start += len(part.lengths)
+    return joined

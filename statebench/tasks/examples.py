@@ -40,6 +40,17 @@ class Example:
     attributes: Mapping[str, float] | None = None
 
 
+class Stop(NamedTuple):
+    """A place at which a prompt can be cut short and asked about."""
+
+    length: int
+    #: How many of the prompt's tokens come before it.
+    end: int
+    #: What then follows, with the right values, and where it holds each.
+    query: Tokens
+    slots: NDArray[np.int64]
+
+
 class Guess(NamedTuple):
     """What a solver that tracks no state makes of an example. The fields are a `Prediction`'s."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from statebench.runtime.schema import Checked, Text, build
 from statebench.tasks.errors import TaskError
@@ -15,6 +15,8 @@ from statebench.tasks.vocabulary import PAD, Vocabulary
 
 #: The family of a task whose file names no `target`.
 STATEBENCH = "statebench.tasks.swaps.task.Task"
+#: Its levels, from the easiest.
+LEVELS = ("r_trivial", "aperiodic", "soluble", "general")
 
 #: The value that each of some names holds.
 Values = Mapping[str, str]
@@ -63,6 +65,10 @@ class Notation(Protocol):
         """A language model's reply, less what only copies the prompt."""
 
 
+#: What it holds depends on the task, so `Family.read_format` checks it.
+AnyFormat = Annotated[Notation, PlainValidator(lambda format: format)]
+
+
 @dataclass(frozen=True)
 class PlainFormat:
     """The format of a family that has no choice of them. An answer reads `a ?= 3; b ?= 8;`."""
@@ -91,6 +97,11 @@ class Family(Checked):
     levels: ClassVar[tuple[str, ...]] = ()
     _key, _refusal = "task", TaskError
 
+    @classmethod
+    def choices(cls) -> tuple[str, ...]:
+        """Which of `level=` and `format=` it takes."""
+        return ("level", "format") if cls.levels else ()
+
     def lexicon(self) -> Lexicon:
         raise TaskError(f"{type(self).__name__} must define lexicon()")
 
@@ -115,6 +126,10 @@ class Family(Checked):
         if share:
             raise TaskError(f"eval.filler_shares must be [0]: task={self.name} has no filler")
         return self
+
+    def with_live(self, count: int) -> "Family | None":
+        """The task with so many live variables, if it has such a dial."""
+        return None
 
     def read_format(self, format: Any) -> Notation:
         """From whatever a config holds under `format`."""

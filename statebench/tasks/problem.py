@@ -1,6 +1,6 @@
 """A task at one level, in one format and one vocabulary: the source of examples and batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from statebench.tasks.batches import Batch
 from statebench.tasks.errors import TaskError, check_choice, check_integer
-from statebench.tasks.examples import Address, Example, Guess, Tokens
+from statebench.tasks.examples import Address, Example, Guess, Stop, Tokens
 from statebench.tasks.family import Family, Notation, Sample, Values
 from statebench.tasks.streams import MAX_COUNTER, MAX_LENGTH, SPLITS, check_address
 from statebench.tasks.vocabulary import Vocabulary
@@ -85,7 +85,7 @@ class Problem:
         sample, random = self._draw(address, index)
         answers, correct = list(sample.wrong), int(random.integers(len(sample.wrong) + 1))
         answers.insert(correct, sample.answer)
-        options = np.stack([self._query(each, sample) for each in answers])
+        options = np.stack([self._query(each, sample.answer) for each in answers])
         return Example(
             index=index,
             length=address.length,
@@ -114,7 +114,7 @@ class Problem:
             start = batch.prompt_lengths[row] = len(sample.prompt)
             end = batch.lengths[row] = start + _CLAUSE_TOKENS * len(sample.answer)
             batch.tokens[row, :start] = self.vocabulary.ids(sample.prompt)
-            batch.tokens[row, start:end] = self._query(sample.answer, sample)
+            batch.tokens[row, start:end] = self._query(sample.answer, sample.answer)
             batch.answer_mask[row, start + 2 : end : _CLAUSE_TOKENS] = True
             for step, (position, held) in enumerate((sample.trace or {}).items()):
                 batch.statement_ends[row, step] = position
@@ -126,6 +126,27 @@ class Problem:
     def widened(self, batch: Batch) -> Batch:
         """The batch of an easier stage, with this problem's registers in its dense labels."""
         return batch
+
+    def stops(
+        self, address: Address, index: int, lengths: Sequence[int]
+    ) -> tuple[Tokens, list[Stop]]:
+        """An example's prompt, and where to ask once it has about each of `lengths`.
+
+        As written here, it takes the steps of the dense labels to be spread evenly.
+        """
+        if not self.has_dense_labels:
+            raise TaskError(
+                f"task={self.task.name} gives no trace, so it can be asked only at its end"
+            )
+        batch, stops = self.batch(address, np.array([index])), []
+        steps, values = batch.states.shape[1], self.format.values or ()
+        for length in sorted(set(lengths)):
+            if step := length * steps // address.length:
+                held = zip(self._names, batch.states[0, step - 1].tolist(), strict=True)
+                answer = {name: values[number] for name, number in held if number >= 0}
+                query, end = self._query(answer, answer), int(batch.statement_ends[0, step - 1]) + 1
+                stops.append(Stop(length, end, query, np.arange(2, len(query), _CLAUSE_TOKENS)))
+        return batch.tokens[0, : batch.prompt_lengths[0]].astype(np.int32), stops
 
     def columns(self, example: Example) -> dict[str, Any]:
         """What an exported row says about an example, beside its text."""
@@ -175,8 +196,8 @@ class Problem:
         strangers |= {x for each in given for x in each.values()} - set(self.format.values or ())
         return f"{min(map(repr, strangers))}, which its lexicon lacks" if strangers else None
 
-    def _query(self, values: Values, sample: Sample) -> Tokens:
-        clauses = ((name, "?=", values[name], ";") for name in sample.answer)
+    def _query(self, values: Values, names: Iterable[str]) -> Tokens:
+        clauses = ((name, "?=", values[name], ";") for name in names)
         return self.vocabulary.ids(word for clause in clauses for word in clause)
 
 

@@ -1,11 +1,7 @@
 """Cutting a step's programs into pieces that fit in memory and hold little padding."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
-
-from statebench.tasks import Batch
 
 #: A piece ends early once this share of it would be padding, unless that is too little to matter.
 MOST_PADDING = 0.05
@@ -32,22 +28,3 @@ def cut(lengths: NDArray[np.int64], capacity: int, rank: int, processes: int) ->
         pieces.append(ours[:rows])
         ours = ours[rows:]
     return pieces
-
-
-def gather(batches: Sequence[Batch], rows: Rows) -> Batch:
-    """One batch of `rows`, which count through all of `batches`."""
-    starts = np.cumsum([0, *(len(batch.lengths) for batch in batches)])
-    parts = [
-        Batch(*(field[within] for field in batch))
-        for batch, start, end in zip(batches, starts, starts[1:], strict=False)
-        if len(within := rows[(start <= rows) & (rows < end)] - start)
-    ]
-    tokens = max(part.lengths.max() for part in parts)
-    statements = max(part.written.shape[1] for part in parts)
-    joined, start = Batch.blank(len(rows), tokens, statements, parts[0].states.shape[2]), 0
-    for part in parts:
-        for ours, theirs in zip(joined, part, strict=True):
-            shared = tuple(map(slice, np.minimum(ours.shape, theirs.shape)))
-            ours[start:][shared] = theirs[shared]
-        start += len(part.lengths)
-    return joined

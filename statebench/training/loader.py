@@ -7,7 +7,8 @@ import torch
 
 from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
-from statebench.training._pieces import cut, gather
+from statebench.tasks.batches import gather
+from statebench.training._pieces import cut
 from statebench.training.curriculum import Curriculum, Lesson, Planner, Share, Shares
 from statebench.training.labels import Labelled, label
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from statebench import __version__
 from statebench.config.settings import RunConfig, Target
-from statebench.evaluation.cells import generated_cells
+from statebench.evaluation.cells import cells_for
 from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_rule_is_used
 from statebench.evaluation.store import Result
@@ -17,15 +17,15 @@ from statebench.evaluation.trained import RunAnswerer
 from statebench.models.backbone import Backbone
 from statebench.reports.report import write_report
 from statebench.runs._model_checks import check_contracts, check_size, sample_mixers
-from statebench.runs._provenance import check_unchanged, claim_run
-from statebench.runs._sources import code_of
+from statebench.runs._provenance import check_unchanged, claim_run, code_of_run
 from statebench.runs.folder import RunFolder
 from statebench.runs.kernel_check import check_kernels
-from statebench.runs.weights import build_model, load_run
+from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import done_once, locked, make_writable_folder
 from statebench.runtime.world import World
 from statebench.tasks import TaskError, make_example, training_batch
+from statebench.training._initial import initial_model
 from statebench.training._key_width import narrow_key_warnings
 from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
 from statebench.training.curriculum import Planner
@@ -49,14 +49,21 @@ def check_run(config: RunConfig) -> None:
     if config.train.supervision in ("written", "state") and not problem.has_dense_labels:
         raise UserError(
             f"train.supervision={config.train.supervision} needs dense labels, and "
-            f"task={config.task.name} gives no trace; choose answer or all"
+            f"task={problem.task.name} gives no trace; choose answer or all"
+        )
+    if config.train.supervision == "state" and not problem.registers:
+        raise UserError(
+            f"train.supervision=state needs a fixed set of registers, which "
+            f"task={problem.task.name} lacks; choose written, answer or all"
         )
     if config.train.evaluate:
-        generated_cells(config, problem.vocabulary, Target.of(config), config.eval)
+        cells_for(config, problem.vocabulary, Target.all_of(config), config.eval)
     check_size(config.model, len(problem.vocabulary))
     check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
-    code_of(config.model, config.task)  # hashed as just imported, whatever is edited later
+    code_of_run(config)  # hashed as just imported, whatever is edited later
     _check_folder(config)
+    if config.train.init_from and not RunFolder(config.folder).is_trained:
+        initial_model(config, config.seed)
     check_credentials(config.wandb)
 
 
@@ -81,14 +88,13 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
         run = load_run(folder.path, world.device)
         if not config.train.evaluate:
             return []
-        cells = generated_cells(run.config, run.vocabulary, Target.of(run.config), config.eval)
+        cells = cells_for(run.config, run.vocabulary, Target.all_of(run.config), config.eval)
         report = partial(write_report, plot=config.plot)
         return evaluate(RunAnswerer(folder, run, world), cells, report)
 
 
 def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
-    vocabulary = config.problem().vocabulary
-    model = build_model(config.model, vocabulary, config.seed).to(world.device)
+    model = initial_model(config, config.seed).to(world.device)
     try:
         model.backend_name()
     except ValueError as error:  # a back end that was asked for and cannot run here
@@ -143,7 +149,7 @@ def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, obj
     longest = config.problem().tokens_per_program(config.train.lengths[-1])
     processes = f" in {world.size} processes" if world.size > 1 else ""
     log.info(
-        f"training {config.model.name} on {config.level} with {config.train.supervision} "
+        f"training {config.model.name} on {config.train_level} with {config.train.supervision} "
         f"supervision, in {config.folder}\n{model.parameter_count():,} parameters, a state of "
         f"{model.state_size(longest):,} numbers at length {config.train.lengths[-1]}; "
         f"device {world.device}{processes}, back end {model.backend_name()}"

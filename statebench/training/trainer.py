@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,9 +13,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
-from statebench.runs.weights import build_model, private_randomness
+from statebench.runs.weights import private_randomness
 from statebench.runtime.errors import UserError
 from statebench.runtime.world import World
+from statebench.training._initial import initial_model
 from statebench.training.checkpoints import Progress
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.labels import TERMS, Labelled
@@ -54,6 +56,7 @@ class Trainer:
     def __init__(self, config: RunConfig, model: Backbone, world: World) -> None:
         self.config, self.seed, self.world = config.train, config.seed, world
         self.model, self.problem = model, config.problem()
+        self._initial_model = partial(initial_model, config)
         model.recompute = self.config.recompute
         with private_randomness(config.seed + 2**32):  # apart from the model's own stream
             self.objective = Objective(model, self.problem, self.config).to(world.device)
@@ -116,9 +119,8 @@ class Trainer:
         )
 
     def _start_again(self, step: int) -> None:
-        """New weights and optimisers. The schedules go on, so a restart adds no steps."""
-        fresh = build_model(self.model.config, self.problem.vocabulary, hash((self.seed, step)))
-        self.model.load_state_dict(fresh.state_dict())
+        """New weights, or the parent's, and optimisers. The schedules go on: it adds no steps."""
+        self.model.load_state_dict(self._initial_model(hash((self.seed, step))).state_dict())
         for optimizer in self.optimizers:
             optimizer.state.clear()
 

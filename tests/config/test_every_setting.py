@@ -17,7 +17,7 @@ from statebench.runtime.world import is_one_of_several
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("train format=[spreadsheet,code]", "format takes one name"),
+        ("export format=[spreadsheet,code]", "format takes one name"),
         (
             "train model.mixers.attention.heads=2",
             "model.mixers.attention.heads would have no effect",

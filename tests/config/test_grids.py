@@ -99,3 +99,8 @@ def test_the_leaderboards_models_differ_in_their_rate_alone():
     own = ("train.lr=", "model.feed_forward=")
     assert len({tuple(s for s in run.variant if not s.startswith(own)) for run in runs}) == 1
     assert [run.train.lr for run in runs] == [5e-3, 1e-2, 5e-3]
+
+
+def test_a_models_recipe_can_be_set_aside_as_its_variant_says():
+    own, plain = (run_config(["model=lstm", *each]) for each in ([], ["recipe/model=null"]))
+    assert (own.train.steps, plain.train.steps) == (14000, run_config([]).train.steps)

@@ -187,3 +187,12 @@ def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path, monkeypatch):
     assert predict(gpt2, question).predicted == ("hall", "sun room", "loft")
     said = "Ann waits in the hall. Bo waits in the sun room. Cy waits in the"
     assert asked[-1] == f"{question.prefix} {said}"
+
+
+@pytest.mark.parametrize("task", ["task=group", "task=growing"])
+def test_a_base_model_answers_the_other_families(gpt2, task):
+    config = run_config([task, "eval.lengths=[4]"])
+    question = next(text_cells(target_for(config, []), config.eval)[0].examples(range(1)))
+    answered = predict(gpt2, question)
+    assert len(answered.option_log_probabilities) == 5
+    assert all(f"{name} ?= " in answered.reply for name in question.registers)

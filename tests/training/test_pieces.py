@@ -4,7 +4,7 @@ import pytest
 from statebench.config.grids import run_config
 from statebench.runtime.world import World
 from statebench.tasks import training_batch
-from statebench.training._pieces import gather
+from statebench.tasks.batches import gather
 from statebench.training.curriculum import Curriculum, Planner
 from statebench.training.loader import Loader
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from statebench import __version__
 from statebench.analysis._proof.verdict import Proof
+from statebench.config.settings import Target
 from statebench.runs.weights import Run, checksum
 from statebench.runtime.files import write_atomically
 from statebench.runtime.schema import to_data
@@ -13,8 +14,7 @@ from statebench.runtime.schema import to_data
 FORMAT_VERSION = 1
 
 
-def write_certificate(path: Path, run: Run, proof: Proof) -> None:
-    config = run.config
+def write_certificate(path: Path, run: Run, target: Target, proof: Proof) -> None:
     certificate = {
         "format_version": FORMAT_VERSION,
         "package_version": __version__,
@@ -25,10 +25,10 @@ def write_certificate(path: Path, run: Run, proof: Proof) -> None:
         "than decision_allowance, and the lead of one logit over another by less than "
         "margin_allowance. Sums of whole numbers below 2^24 are exact.",
         "does_not_cover": "The choice score, eval.precision, and filler that the task lacks.",
-        "level": config.level,
-        "task": to_data(config.task),
-        "format": to_data(config.format),
-        "model": to_data(config.model),
+        "level": target.level,
+        "task": to_data(target.task),
+        "format": to_data(target.format),
+        "model": to_data(run.config.model),
         **dataclasses.asdict(proof),
     }
     write_atomically(path, json.dumps(certificate, indent=1) + "\n")

@@ -23,6 +23,7 @@ def draw_inspection(
     roles: Roles,
     trajectories: Sequence[Trajectory],
     cap: int,
+    unit: str = "assignments",
 ) -> Figure:
     """Without `transitions`, only the panels that any recurrent model has."""
     layout = [["norm", "errors"]]
@@ -40,7 +41,7 @@ def draw_inspection(
     _norms(panels["norm"], trajectories)
     _errors(panels["errors"], trajectories)
     for name in ("norm", "errors"):
-        panels[name].set(xscale="log", xlabel="assignments read (dashed: training cap)")
+        panels[name].set(xscale="log", xlabel=f"{unit} read (dashed: training cap)")
         panels[name].axvline(cap, linestyle="--", **GUIDE)
     return figure
 

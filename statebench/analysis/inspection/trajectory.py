@@ -10,7 +10,8 @@ import torch
 from statebench.evaluation.scorer import decode
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaState
-from statebench.tasks import training_batch
+from statebench.tasks import Problem, training_batch
+from statebench.tasks.examples import Address, Stop, Tokens
 from statebench.tasks.swaps import SwapProblem
 from statebench.tasks.swaps.programs import COPY, KIND, OPERAND, TMP
 from statebench.tasks.swaps.questions import make_question
@@ -40,7 +41,7 @@ class Trajectory:
 @torch.no_grad()
 def follow(
     model: Backbone,
-    problem: SwapProblem,
+    problem: Problem,
     *,
     seed: int,
     index: int,
@@ -52,10 +53,44 @@ def follow(
 
     `probes` is a number of log-spaced points, or the assignments by which to ask.
     """
-    stream: dict[str, Any] = {"seed": seed, "split": split, "length": length}
+    address = Address(seed, split, 0, length)
+    if isinstance(problem, SwapProblem):
+        prompt, stops = _stops_after_swaps(problem, address, index, probes)
+    else:
+        spaced = np.geomspace(1, length, probes).round() if isinstance(probes, int) else probes
+        prompt, stops = problem.stops(address, index, [int(each) for each in spaced])
+    uncounted = int(isinstance(problem, SwapProblem))  # the scratch register
+
+    tokens = torch.as_tensor(prompt, device=model.device).long()[None]
+    trajectory = Trajectory([stop.length for stop in stops], [], {})
+    state, start = None, 0
+    for stop in stops:
+        end = stop.end - 1  # the last token is read with the query
+        for segment in tokens[:, start:end].split(SEGMENT_TOKENS, dim=1) if end > start else ():
+            state = model.absorb(segment, state)
+        start = end
+        asked = torch.cat([tokens[0, end : end + 1], tokens.new_tensor(stop.query)])[None]
+        said = decode(model, state, asked, stop.slots.tolist())[0].tolist()
+        right = np.array(said) == stop.query[stop.slots]
+        trajectory.exact.append(bool(right.all()))
+        trajectory.variable.append(float(right[: len(right) - uncounted].mean()))
+        for layer, (mixer, own) in enumerate(zip(model.mixers, state or (), strict=True)):
+            if not mixer.quadratic:
+                trajectory.norms.setdefault(layer, []).append(_norm(own))
+    return trajectory
+
+
+def _stops_after_swaps(
+    problem: SwapProblem, address: Address, index: int, probes: int | Sequence[int]
+) -> tuple[Tokens, list[Stop]]:
+    """Programs end only after a whole swap, so a query anywhere else would be a new task."""
+    stream: dict[str, Any] = {
+        "seed": address.seed,
+        "split": address.split,
+        "length": address.length,
+    }
     batch = training_batch(problem, step=0, indices=[index], **stream)
     source = make_question(problem.task, "general", index=index, **stream)
-    # Programs end only after a whole swap, so a query anywhere else would be a new task.
     swap_ends = np.flatnonzero(
         (source.program[:, KIND] == COPY) & (source.program[:, OPERAND] == TMP)
     )
@@ -63,28 +98,14 @@ def follow(
         swaps = np.geomspace(1, len(swap_ends), probes).round().astype(int)
     else:
         swaps = np.searchsorted(swap_ends - source.variables, probes, side="right")
-    chosen = swap_ends[np.unique(swaps[swaps > 0]) - 1]
 
-    tokens = torch.as_tensor(batch.tokens, device=model.device)
-    query = tokens[:, batch.prompt_lengths[0] - 1 :]
-    slots = np.flatnonzero(batch.answer_mask[0, batch.prompt_lengths[0] :]).tolist()
-    trajectory = Trajectory((chosen - source.variables).tolist(), [], {})
-    state, start = None, 0
-    for statement in chosen:
-        end = int(batch.statement_ends[0, statement])
-        for segment in tokens[:, start:end].split(SEGMENT_TOKENS, dim=1):
-            state = model.absorb(segment, state)
-        start = end
-        asked = torch.cat([tokens[:, end : end + 1], query[:, 1:]], dim=1)
-        held = batch.states[0, statement]
-        gold = problem.value_tokens[held[held >= 0]]
-        right = np.array(decode(model, state, asked, slots)[0].tolist()) == gold
-        trajectory.exact.append(bool(right.all()))
-        trajectory.variable.append(float(right[: source.variables].mean()))
-        for layer, (mixer, own) in enumerate(zip(model.mixers, state or (), strict=True)):
-            if not mixer.quadratic:
-                trajectory.norms.setdefault(layer, []).append(_norm(own))
-    return trajectory
+    prompt, query = np.split(batch.tokens[0].astype(np.int32), batch.prompt_lengths)
+    slots, stops = np.flatnonzero(batch.answer_mask[0, len(prompt) :]), []
+    for statement in swap_ends[np.unique(swaps[swaps > 0]) - 1].tolist():
+        held, end = batch.states[0, statement], int(batch.statement_ends[0, statement]) + 1
+        query[slots] = problem.value_tokens[held[held >= 0]]
+        stops.append(Stop(statement - source.variables, end, query.copy(), slots))
+    return prompt, stops
 
 
 def _norm(state: Any) -> float:

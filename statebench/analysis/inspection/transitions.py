@@ -16,7 +16,8 @@ from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.delta_rule.reference import l2_normalize
 from statebench.models.dplr._dispatch import substituted
 from statebench.models.dplr._reference import dplr as plain_dplr
-from statebench.tasks import Batch
+from statebench.tasks import Batch, Problem
+from statebench.tasks.growing.task import SCRATCH
 from statebench.tasks.swaps import SwapProblem
 
 Readings = NDArray[np.float32]
@@ -81,19 +82,24 @@ def _as_delta_step(a: Tensor, b: Tensor, diagonal: Tensor) -> tuple[Tensor, Tens
     return removed / decay.where(decay != 0, 1), decay, decay - removed
 
 
-def positions_by_role(
-    problem: SwapProblem, batch: Batch
-) -> dict[tuple[str, ...], NDArray[np.int64]]:
+def positions_by_role(problem: Problem, batch: Batch) -> dict[tuple[str, ...], NDArray[np.int64]]:
     """For each kind of statement, the flat positions of its tokens: [occurrence, token].
 
     A kind is its words, with x for any variable and # for any number or value. The batch must have
     no filler.
     """
     words = np.array(problem.vocabulary.tokens, dtype=object)
-    book = problem.phrasebook
-    words[book.values], words[book.numbers], words[book.registers[:-1]] = "#", "#", "x"
+    words[problem.value_tokens] = "#"
+    if isinstance(problem, SwapProblem):
+        words[problem.phrasebook.numbers], words[problem.phrasebook.registers[:-1]] = "#", "x"
+    else:
+        names = [name for name in problem.task.lexicon().names if name != SCRATCH]
+        words[problem.vocabulary.ids(names)] = "x"
     found = defaultdict(list)
     for row, (tokens, ends) in enumerate(zip(batch.tokens, batch.statement_ends, strict=True)):
-        for statement in np.split(np.arange(len(tokens)), ends[ends >= 0] + 1)[:-1]:
+        cuts = ends[ends >= 0]
+        if not isinstance(problem, SwapProblem):  # a line may have no label
+            cuts = np.union1d(cuts, np.flatnonzero(words[tokens[: ends.max()]] == ";"))
+        for statement in np.split(np.arange(len(tokens)), cuts + 1)[:-1]:
             found[tuple(words[tokens[statement]])].append(statement + row * len(tokens))
     return {kind: np.array(found[kind]) for kind in sorted(found)}

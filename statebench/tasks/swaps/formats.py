@@ -2,8 +2,9 @@
 
 import itertools
 import re
+import string
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -28,6 +29,7 @@ PLACEHOLDERS = {
     "hard": {"{statement}"},
 }
 _REQUIRED_TEMPLATES = ("constant", "query")
+MOST_NAMES = 1_024
 _INTEGERS = "integers"
 _WORD = re.compile(r"\w+(-\w+)*")
 
@@ -80,13 +82,26 @@ class Format(Checked):
         }
 
     def register_words(self, variables: int) -> tuple[str, ...]:
-        """The names of the first `variables` variables, then the scratch register's."""
-        if variables > len(self.names):
-            raise TaskError(
-                f"task.variables must be at most {len(self.names)} in format={self.name}, "
-                f"which has no more names, got {variables}"
-            )
-        return (*self.names[:variables], self.scratch)
+        """The names of the first `variables` variables, then the scratch register's.
+
+        When the listed names run out they come round again, with their place: z, a27, b28.
+        """
+        if variables > (most := max(MOST_NAMES, len(self.names))):
+            raise TaskError(f"task.variables must be at most {most:,}, got {variables}")
+        names = itertools.chain(self.names, self._numbered_names())
+        return (*itertools.islice(names, variables), self.scratch)
+
+    @property
+    def stems(self) -> list[str]:
+        """The names, without the numbers that they may end in."""
+        return [name.rstrip(string.digits) for name in self.names]
+
+    def _numbered_names(self) -> Iterator[str]:
+        in_templates = split_tokens(" ".join(self.templates.values()))
+        taken = {*self.names, self.scratch, *(self.values or ()), *in_templates}
+        for place, stem in enumerate(itertools.cycle(self.stems), len(self.names) + 1):
+            if (name := f"{stem}{place}") not in taken:
+                yield name
 
     def value_words(self, values: int) -> tuple[str, ...]:
         if self.values is None:

@@ -77,6 +77,7 @@ def run(lines: Iterable[Line], values: int) -> dict[str, int]:
 
 def _pattern(template: str, format: Format, words: Iterable[str], values: int) -> re.Pattern[str]:
     names = "|".join(map(re.escape, (*format.names, format.scratch)))
+    names += rf"|(?:{'|'.join(map(re.escape, format.stems))})\d+"
     blanks = {
         "target": names,
         "source": names,

@@ -36,6 +36,8 @@ Option = tuple[int, ...]
 # one about one time in eight or better, so giving up too early has a probability below 1e-10.
 _ATTEMPTS = 200
 _MIN_WEIGHT = 0.05
+#: With more, the short cycles that `published` options are drawn from take too much memory.
+MOST_MATCHED_VARIABLES = 128
 
 
 def wrong_options(

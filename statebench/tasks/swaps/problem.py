@@ -26,6 +26,7 @@ from statebench.tasks.swaps.lines import (
     prompt_lines,
     query_lines,
 )
+from statebench.tasks.swaps.options import MOST_MATCHED_VARIABLES
 from statebench.tasks.swaps.programs import (
     KIND,
     TARGET,
@@ -54,6 +55,12 @@ class SwapProblem(Problem, family=Task):
         task = self.task
         object.__setattr__(self, "rules", make_rules(task, self.level))
         object.__setattr__(self, "filler", make_filler(task))
+        most = max(MOST_MATCHED_VARIABLES, len(self.format.names))
+        if (task.options, self.level) == ("published", "general") and max(task.variables) > most:
+            raise TaskError(
+                f"task.options=published weighs every three variables, and so takes at most {most} "
+                "at level=general; set task.options=exchangeable"
+            )
         kinds = statement_kinds(task, self.level)
         if max(task.filler_shares) > 0:
             kinds += tuple(map(self._filler_kind, kinds))
@@ -141,11 +148,7 @@ class SwapProblem(Problem, family=Task):
         batch = Batch.blank(len(indices), most_tokens, assignments, self.registers)
         key = batch_key(*address)
         _fill(batch, self.rules, self.filler, self.phrasebook, key, indices, address.length)
-        longest = batch.lengths.max()
-        return batch._replace(
-            tokens=np.ascontiguousarray(batch.tokens[:, :longest]),
-            answer_mask=np.ascontiguousarray(batch.answer_mask[:, :longest]),
-        )
+        return batch.trimmed()
 
     def widened(self, batch: Batch) -> Batch:
         # The new columns go before the last, which is the scratch register's at every stage.

@@ -9,13 +9,13 @@ from pydantic import Field
 
 from statebench.runtime.schema import Amount, Natural, Several, Whole, from_data
 from statebench.tasks.errors import TaskError, check_integer
+from statebench.tasks.family import LEVELS as LEVELS
 from statebench.tasks.family import Family
 from statebench.tasks.streams import MAX_LENGTH
 from statebench.tasks.swaps.formats import Format
 from statebench.tasks.text import split_tokens
 
 Difficulty = Literal["easy", "medium", "hard"]
-LEVELS = ("r_trivial", "aperiodic", "soluble", "general")
 DIFFICULTIES = get_args(Difficulty)
 OPTION_COUNT = 5
 

@@ -120,7 +120,12 @@ def test_a_larger_vocabulary_says_a_smaller_task_in_the_same_words():
         ({"variables": (6,)}, "code", r"task.variables=\[6\].* no token for 'f'"),
         ({"values": 12}, "code", "task.values=12.* no token for '11'"),
         ({}, "cubes", "format=cubes: the vocabulary has no token for 'Paint'"),
-        ({"variables": (27,)}, "code", "task.variables must be at most 26"),
+        ({"variables": (129,)}, "code", "set task.options=exchangeable"),
+        (
+            {"variables": (1025,), "options": "exchangeable"},
+            "code",
+            "task.variables must be at most 1,024",
+        ),
     ],
 )
 def test_what_a_vocabulary_cannot_say_is_refused_by_name(changes, format, message):
@@ -174,3 +179,19 @@ def test_a_faulty_format_is_refused_on_load(path, value, message):
         section[key] = value
     with pytest.raises(TaskError, match=message):
         Format.from_mapping(mapping)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_names_go_on_after_the_listed_ones(format):
+    listed = load_format(format)
+    names = listed.register_words(1024)
+    assert names[:26] == listed.names and len(set(names)) == 1025
+    task = replace(load_task("strict"), variables=(40,))
+    problem = problem_of(task, "general", format)
+    example = example_of(problem, 0, 50)
+    assert len(meaning(problem, example)[1]) == 41
+
+
+def test_a_further_name_is_no_word_of_the_format():
+    format = replace(load_format("code"), names=("x1", "x4"), scratch="x5")
+    assert format.register_words(4) == ("x1", "x4", "x3", "x6", "x5")
