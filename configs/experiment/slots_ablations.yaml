@@ -1,0 +1,17 @@
+# @package _global_
+# experiment=slots on general, without one ingredient at a time.
+defaults:
+  - override /model: slots
+  - override /task: strict
+train:
+  supervision: answer
+plot:
+  slices: false
+eval:
+  lengths: [256, 4096, 64000]
+  samples: 32
+grid:
+  - [+model.mixers.slots.rounds=false]
+  - [train.penalty=0]
+  - [model.mixers.slots.noise=0]
+  - ["train.lengths=[64]"]
