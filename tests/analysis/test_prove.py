@@ -3,15 +3,18 @@
 import json
 import math
 
+import numpy as np
 import pytest
 import torch
 
 from statebench.analysis._proof import Undecided
+from statebench.analysis._proof.lines import NOTHING, line_kinds
 from statebench.analysis._proof.search import find_error
 from statebench.analysis._proof.verdict import prove
 from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.runs.weights import build_model, checksum, load_run, save_tensors
+from statebench.tasks import make_example
 from tests.helpers import train
 
 SMALL = ["experiment=slots", "seed=0", "task.variables=[3,5]", "task.values=20"]
@@ -156,6 +159,27 @@ def test_the_first_token_may_write_to_an_unset_register_unless_the_first_write_w
         assert find_error(model, problem, 30_000)
         with pytest.raises(Undecided, match="after ''"):
             prove(model, problem)
+
+
+@pytest.mark.parametrize("window", [2, 4, 6])
+@pytest.mark.parametrize("level", LEVELS)
+def test_every_line_of_a_real_program_is_listed_with_its_context(level, window):
+    settings = ["task.variables=[2,3]", "task.values=4", "task.filler_shares=[0,0.5]"]
+    problem = run_config(["task=strict", f"level={level}", *settings]).problem()
+    kinds = line_kinds(problem, window)
+    listed = {
+        (*kind.contexts[context], *kind.tokens[line])
+        for kind in kinds
+        for context, line in np.argwhere(kind.is_possible | np.zeros((len(kind.contexts), 1), bool))
+    }
+    lines = {tuple(line) for kind in kinds for line in kind.tokens}
+    for index in range(40):
+        example = make_example(problem, seed=0, split="test", index=index, length=3 + index % 8)
+        text, start = (*[NOTHING] * (window - 1), *example.prompt, *example.answer), window - 1
+        while start < len(text):
+            end = next(end for end in range(start, len(text) + 1) if text[start:end] in lines)
+            assert text[start - window + 1 : end] in listed
+            start = end
 
 
 def test_the_bias_is_part_of_the_proof():

@@ -174,7 +174,7 @@ class Head:
                 raise Undecided(f"{owners[slot]} and {name} share slot {slot}")
 
     def _refuse(self, wrong: Flags, kind: LineKind) -> None:
-        if wrong.any():
+        if (wrong := wrong & kind.is_possible).any():
             context, line = np.argwhere(wrong)[-1]
             before, say = kind.contexts[context], self.problem.vocabulary.decode
             raise Undecided(

@@ -1,19 +1,21 @@
 """All that a task can say, as far as a model that sees a few tokens at a time can tell.
 
-Any line may follow any other here, which allows more programs than the generator makes.
+Before the query, any line may follow any other here, which allows more programs than the generator
+makes. But `general` ends on a whole swap, and the query begins with the first variable.
 """
 
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from statebench.analysis._proof import Undecided
 from statebench.tasks.examples import Tokens
 from statebench.tasks.swaps import SwapProblem
 from statebench.tasks.swaps.levels import statement_kinds
 from statebench.tasks.swaps.lines import HARD, QUERY, Lines
-from statebench.tasks.swaps.programs import ADD, COPY, TMP
+from statebench.tasks.swaps.programs import ADD, COPY, OPERAND, TARGET, TMP
 from statebench.tasks.swaps.rendering import render
 
 #: Stands in a context where the text has not begun.
@@ -28,6 +30,7 @@ class LineKind:
     lines: Lines  # [N, 3]
     tokens: Tokens  # [N, L]
     contexts: Tokens  # [C, W - 1]: what can come just before
+    is_possible: NDArray[np.bool_]  # [C, N], or [1, N] if the context makes no difference
 
 
 def line_kinds(problem: SwapProblem, window: int, *, every_context: bool = True) -> list[LineKind]:
@@ -39,12 +42,20 @@ def line_kinds(problem: SwapProblem, window: int, *, every_context: bool = True)
     start = np.full((1, window - 1), NOTHING, np.int32)
     text = np.tile(tokens[0][-1:], window)
     contexts = [text[:, text.size - start.size :]] * len(kinds)
+    is_possible = [np.ones((1, len(each)), np.bool_) for each in lines]
     if every_context and window > 1:
         anywhere = _endings(start, tokens[:-1])
         later = anywhere[1:]  # a line that reads a register cannot be the first
         contexts = [later if kind in (COPY, ADD) else anywhere for kind in kinds[:-1]]
-        contexts.append(_endings(later, tokens[-1:]))
-    return list(map(LineKind, kinds, lines, tokens, contexts))
+        last = later
+        if COPY in kinds:
+            closing = tokens[kinds.index(COPY)][lines[kinds.index(COPY)][:, OPERAND] == TMP]
+            last = joined(later, closing, window - 1)[0]
+        asks_first = lines[-1][:, TARGET] == 0
+        answered = _endings(joined(last, tokens[-1][asks_first], window - 1)[0], tokens[-1:])
+        contexts.append(np.concatenate([last, answered]))
+        is_possible[-1] = asks_first == (np.arange(len(contexts[-1])) < len(last))[:, None]
+    return list(map(LineKind, kinds, lines, tokens, contexts, is_possible))
 
 
 def _every_line(problem: SwapProblem, kind: int) -> Lines:

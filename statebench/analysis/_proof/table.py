@@ -65,7 +65,7 @@ def slots_of_registers(query: LineKind, asking: Token) -> Integers:
     targets = query.lines[:, TARGET]
     slots = np.empty((read.shape[2], targets.max() + 2), np.int32)
     for register in np.unique(targets):
-        found = read[:, targets == register].reshape(-1, read.shape[2])
+        found = read[query.is_possible & (targets == register)]
         slots[:, register] = np.where((found == found[0]).all(axis=0), found[0], OPEN)
     return slots
 
