@@ -120,7 +120,8 @@ def test_its_fields_are_checked_however_it_is_built():
         ("train train.stages=[{length:4,variables:[2]}]", "unknown key train.stages.variables"),
         ("train task.target=os.getcwd", "not a subclass of Family"),
         ("train task.target=nowhere.Ends", "cannot import nowhere.Ends"),
-        *((name, "is for StateBench") for name in ("audit", "certify", "sample")),
+        ("audit", "task=ends has no solvers to audit"),
+        ("certify", "is for StateBench"),
     ],
 )
 def test_what_does_not_apply_is_refused(ends, command, cause, capsys):

@@ -20,7 +20,7 @@ from statebench.tasks.growing._programs import (
     RESULT,
     RETIRE,
     SHOW,
-    Rules,
+    GrowingRules,
     candidates,
     depths,
     draw_program,
@@ -29,10 +29,10 @@ from statebench.tasks.growing._programs import (
     query_lines,
     some_of,
 )
-from statebench.tasks.growing._questions import Question, make_question, shortcuts
+from statebench.tasks.growing._questions import GrowingQuestion, make_question, shortcuts
 from statebench.tasks.growing._rendering import (
+    GrowingPhrasebook,
     Ids,
-    Phrasebook,
     draw_names,
     longest_name,
     make_phrasebook,
@@ -48,8 +48,8 @@ _SWAP = 3  # assignments
 @dataclass(frozen=True)
 class GrowingProblem(Problem, family=GrowingTask):
     task: GrowingTask
-    rules: Rules = field(init=False, repr=False, compare=False)
-    phrasebook: Phrasebook = field(init=False, repr=False, compare=False)
+    rules: GrowingRules = field(init=False, repr=False, compare=False)
+    phrasebook: GrowingPhrasebook = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -135,7 +135,7 @@ class GrowingProblem(Problem, family=GrowingTask):
         task.check_room(address.length)
         return shortcuts(_question(make_rules(task, level), address, index)[1], task.values)
 
-    def _closing(self, question: Question, names: Ids) -> tuple[Ids, Tokens, Ids]:
+    def _closing(self, question: GrowingQuestion, names: Ids) -> tuple[Ids, Tokens, Ids]:
         """The lines that show what is asked, each option as a query, and the query's slots."""
         asked, book = question.asked, self.phrasebook
         shown, _ = render(query_lines(SHOW, asked, asked), names, book)
@@ -152,14 +152,19 @@ class GrowingProblem(Problem, family=GrowingTask):
         return 5 + named * (name + 4) + (named - live) * (name + 2) + length * swap / _SWAP + asking
 
 
-def _question(rules: Rules, address: Address, index: int) -> tuple[int, Question]:
+def _question(rules: GrowingRules, address: Address, index: int) -> tuple[int, GrowingQuestion]:
     key = fold_in(batch_key(*address), index)
     return key, make_question(rules, key, *draw_program(rules, key, address.length))
 
 
 @compiled
 def _fill(
-    batch: Batch, rules: Rules, book: Phrasebook, shared_key: int, indices: Ids, length: int
+    batch: Batch,
+    rules: GrowingRules,
+    book: GrowingPhrasebook,
+    shared_key: int,
+    indices: Ids,
+    length: int,
 ) -> None:
     for row in range(len(indices)):
         key = fold_in(shared_key, indices[row])

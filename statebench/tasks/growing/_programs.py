@@ -30,7 +30,7 @@ TMP = -1
 SOURCE, INCREMENTS, NAMES, QUESTION = range(4)
 
 
-class Rules(NamedTuple):
+class GrowingRules(NamedTuple):
     """A task and a level in the types that compiled code can take."""
 
     level: int
@@ -44,21 +44,21 @@ class Rules(NamedTuple):
     spelling: int
 
 
-def make_rules(task: GrowingTask, level: str) -> Rules:
-    own: dict[str, Any] = {name: getattr(task, name) for name in Rules._fields[1:]}
+def make_rules(task: GrowingTask, level: str) -> GrowingRules:
+    own: dict[str, Any] = {name: getattr(task, name) for name in GrowingRules._fields[1:]}
     own.update(live=np.array(task.live), named=task.named or 0)
-    return Rules(LEVELS.index(level), **own)
+    return GrowingRules(LEVELS.index(level), **own)
 
 
 @compiled
-def populations(rules: Rules, opening: int, length: int) -> tuple[int, int]:
+def populations(rules: GrowingRules, opening: int, length: int) -> tuple[int, int]:
     """How many variables are live at the end, and how many are ever named."""
     final = opening + int(rules.growth * length)
     return final, max(rules.named, final) + int(rules.turnover * length)
 
 
 @compiled
-def draw_program(rules: Rules, key: int, length: int) -> tuple[Program, int]:
+def draw_program(rules: GrowingRules, key: int, length: int) -> tuple[Program, int]:
     """The program that `key` addresses, and how many variables it names."""
     program, named = _source_program(rules, open_stream(key, SOURCE), length)
     increments, state = open_stream(key, INCREMENTS), np.zeros(named + 1, np.int64)
@@ -84,7 +84,7 @@ def draw_program(rules: Rules, key: int, length: int) -> tuple[Program, int]:
 
 
 @compiled
-def _source_program(rules: Rules, stream: Stream, length: int) -> tuple[Program, int]:
+def _source_program(rules: GrowingRules, stream: Stream, length: int) -> tuple[Program, int]:
     opening = rules.live[below(stream, len(rules.live))]
     final, named = populations(rules, opening, length)
     program, live = np.empty((1 + 2 * named - final + length, 4), np.int64), np.arange(final)

@@ -17,8 +17,8 @@ from statebench.tasks.growing._programs import (
     RETIRE,
     SET_IF_UNSET,
     TARGET,
+    GrowingRules,
     Program,
-    Rules,
     Variables,
     candidates,
     some_of,
@@ -31,7 +31,7 @@ _ATTEMPTS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class GrowingQuestion:
     program: Program
     named: int
     asked: Variables
@@ -39,7 +39,7 @@ class Question:
     correct_option: int
 
 
-def make_question(rules: Rules, key: int, program: Program, named: int) -> Question:
+def make_question(rules: GrowingRules, key: int, program: Program, named: int) -> GrowingQuestion:
     """A wrong option is the right answer to another draw of the question, so it looks alike."""
     pool, values, count = candidates(program, named, rules.asked)
     stream = open_stream(key, QUESTION)
@@ -53,10 +53,10 @@ def make_question(rules: Rules, key: int, program: Program, named: int) -> Quest
             found[tuple(below(stream, rules.values) for _ in asked)] = None
     answer, *options = found
     options.insert(correct := below(stream, OPTION_COUNT), answer)
-    return Question(program, named, asked, np.array(options), correct)
+    return GrowingQuestion(program, named, asked, np.array(options), correct)
 
 
-def shortcuts(question: Question, values: int) -> dict[str, Guess]:
+def shortcuts(question: GrowingQuestion, values: int) -> dict[str, Guess]:
     """`declared` solves r_trivial and `last_constant` aperiodic, as those levels mean them to."""
     program, kinds = question.program, question.program[:, KIND]
     is_declaration = kinds == DECLARE
@@ -91,7 +91,7 @@ def _replayed(lines: Program, start: Variables, values: int) -> Variables:
     return state
 
 
-def _backing(guess: Variables, question: Question) -> Guess:
+def _backing(guess: Variables, question: GrowingQuestion) -> Guess:
     """It picks the option that agrees with `guess` in most places."""
     agreement = (question.options == guess).sum(axis=1)
     is_top, correct = agreement == agreement.max(), question.correct_option

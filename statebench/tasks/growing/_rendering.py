@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statebench.tasks.compiled import compiled
-from statebench.tasks.growing._programs import KIND, NAMES, OPERAND, TARGET, TMP, Program, Rules
+from statebench.tasks.growing._programs import (
+    KIND,
+    NAMES,
+    OPERAND,
+    TARGET,
+    TMP,
+    GrowingRules,
+    Program,
+)
 from statebench.tasks.growing.task import LETTERS, SCRATCH, TEMPLATES, GrowingTask
 from statebench.tasks.streams import below, open_stream
 from statebench.tasks.text import split_tokens
@@ -19,14 +27,14 @@ _TARGET, _SOURCE, _VALUE = -1, -2, -3
 _BLANKS = {"{target}": _TARGET, "{source}": _SOURCE, "{value}": _VALUE}
 
 
-class Phrasebook(NamedTuple):
+class GrowingPhrasebook(NamedTuple):
     templates: Ids  # [kind of line, position], padded
     letters: Ids
     scratch: int
     values: Ids
 
 
-def make_phrasebook(task: GrowingTask, vocabulary: Vocabulary) -> Phrasebook:
+def make_phrasebook(task: GrowingTask, vocabulary: Vocabulary) -> GrowingPhrasebook:
     def ids(*words: str) -> Ids:
         return np.array(
             [_BLANKS.get(word) or vocabulary.ids([word])[0] for word in words], np.int64
@@ -37,11 +45,11 @@ def make_phrasebook(task: GrowingTask, vocabulary: Vocabulary) -> Phrasebook:
     for kind, line in enumerate(lines):
         templates[kind, : len(line)] = line
     letters, values = ids(*LETTERS[: task.letters]), ids(*task.lexicon().values)
-    return Phrasebook(templates, letters, int(ids(SCRATCH)[0]), values)
+    return GrowingPhrasebook(templates, letters, int(ids(SCRATCH)[0]), values)
 
 
 @compiled
-def longest_name(rules: Rules, named: int) -> int:
+def longest_name(rules: GrowingRules, named: int) -> int:
     spelling = rules.spelling
     while named > rules.letters**spelling:
         named, spelling = named - rules.letters**spelling, spelling + 1
@@ -49,7 +57,7 @@ def longest_name(rules: Rules, named: int) -> int:
 
 
 @compiled
-def draw_names(rules: Rules, book: Phrasebook, key: int, named: int) -> Ids:
+def draw_names(rules: GrowingRules, book: GrowingPhrasebook, key: int, named: int) -> Ids:
     """[named + 1, letters], padded. Each is uniform among the shortest that are still unused."""
     stream = open_stream(key, NAMES)
     names = np.full((named + 1, longest_name(rules, named)), PAD_ID)
@@ -69,7 +77,7 @@ def draw_names(rules: Rules, book: Phrasebook, key: int, named: int) -> Ids:
 
 
 @compiled
-def render(lines: Program, names: Ids, book: Phrasebook) -> tuple[Ids, Ids]:
+def render(lines: Program, names: Ids, book: GrowingPhrasebook) -> tuple[Ids, Ids]:
     """The tokens, and the position of each line's last."""
     tokens = np.empty(len(lines) * (book.templates.shape[1] + 2 * names.shape[1]), np.int64)
     ends, size = np.empty(len(lines), np.int64), 0
