@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from statebench.config.settings import RunConfig
 from statebench.evaluation.table import rows_of, write_csv
-from statebench.reports._curves import settings_in
+from statebench.reports._curves import panel_of, settings_in
 from statebench.reports.report import check_out_folder
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
@@ -123,7 +123,7 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
             rows = rows_of(results_of(trials, entry, "finished"))
             pooled = (row for row in rows if row.variables == "all" and row.value is not None)
             scores[place] = {
-                (r.metric, r.length, r.variant.partition("filler=")[2]): r.value or 0.0
+                (r.metric, r.length, panel_of(r), r.variant.partition("filler=")[2]): r.value or 0.0
                 for r in pooled
             }
         elif Diverged.SIGN not in status.reason:

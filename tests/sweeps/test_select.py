@@ -63,6 +63,15 @@ def test_each_model_has_a_contest_and_a_tie_goes_to_the_first(tmp_path, started)
     assert [(c.model.name, c.train.lr) for c in chosen] == [("gdn_neg", 2e-12), ("lstm", 2e-12)]
 
 
+def test_every_part_of_a_mixture_counts(tmp_path, started):
+    asked = ("level=[r_trivial,general]", "train.lr=0.01,0.02", "select=train.lr")
+    assert sweep(tmp_path, *asked, "selection.metric=choice") == 0
+    rows = read_table(tmp_path / "trials/results.csv")
+    for line in csv.DictReader((tmp_path / "selection.csv").read_text().splitlines()):
+        one, other = (r.value for r in rows if (r.run, r.metric) == (line["trial"], "choice"))
+        assert float(line["validation choice"]) == pytest.approx((one + other) / 2, abs=1e-4)
+
+
 def test_an_unfinished_trial_stops_the_choice(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(local, "run_here", lambda s, *_: task.main([str(s.folder), "0"]))
     assert sweep(tmp_path, "train.lr=0.01,0.02", "select=train.lr") == 2
