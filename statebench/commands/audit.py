@@ -24,10 +24,11 @@ from statebench.runtime.schema import (
     to_data,
 )
 from statebench.tasks import Family
-from statebench.tasks.errors import check_choice
+from statebench.tasks.errors import check_choice, check_integer
 from statebench.tasks.growing import GrowingTask
+from statebench.tasks.streams import MAX_LENGTH
 from statebench.tasks.swaps import Task
-from statebench.tasks.swaps.task import check_length
+from statebench.tasks.swaps.task import MIN_LENGTH
 
 FORMAT_VERSION = 1
 
@@ -45,7 +46,7 @@ class AuditConfig(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         for length in self.lengths:
-            check_length(length)
+            check_integer("length", length, MIN_LENGTH if self.task.levels else 1, MAX_LENGTH)
         if self.level is not None:
             check_choice("level", self.level, self.task.levels or (self.task.name,))
 

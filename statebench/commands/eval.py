@@ -15,7 +15,7 @@ from statebench.config.composing import compose
 from statebench.config.grids import TARGET_KEYS, targets_for
 from statebench.config.settings import EvalConfig, PlotConfig, RunConfig
 from statebench.evaluation._files import token_cells
-from statebench.evaluation.cells import Cell, cells_for
+from statebench.evaluation.cells import SET_BY_LIVE, Cell, cells_for
 from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples
@@ -58,7 +58,9 @@ class EvalCommand(Checked):
 
 
 def main(arguments: list[str]) -> None:
-    lm = None
+    keys, lm = set(map(key_of, arguments)), None
+    for key in sorted(keys & set(SET_BY_LIVE)) if "eval.live" in keys else ():
+        raise UserError(f"{key} would have no effect beside eval.live")
     if only(arguments, "lm"):
         lm, questions, options = plan_lm(arguments)
         if options.dry_run:

@@ -16,6 +16,7 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder
 from statebench.runtime.schema import Checked, Natural, from_data
 from statebench.tasks import Problem, Vocabulary
+from statebench.tasks.swaps import Task
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ def main(arguments: list[str]) -> int:
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
     run, folder = load_run(settings.run), Path(settings.out or settings.run)
-    return max(_decide(run, each, folder, settings.search) for each in Target.all_of(run.config))
+    targets = Target.all_of(run.config)
+    provable = [each for each in targets if isinstance(each.task, Task)] or targets
+    return max(_decide(run, each, folder, settings.search) for each in provable)
 
 
 def _decide(run: Run, target: Target, folder: Path, search: int) -> int:

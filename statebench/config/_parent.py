@@ -10,6 +10,7 @@ import yaml
 from statebench.config.settings import LENGTH_CAP, Parent, RunConfig
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import matching_paths
+from statebench.runtime.schema import from_data
 
 
 def with_parent(config: RunConfig) -> RunConfig:
@@ -29,8 +30,17 @@ def parent_variant(config: RunConfig) -> list[str]:
         return []
     own = config.train.lengths[-1]
     variant = [f"init_from={parent.checksum[:10]}"]
+    variant += [f"parent_{name}" for name in parent.names if name not in _names(config)]
     variant += [f"parent_length={parent.longest}"] * (parent.longest > own)
     return variant + ["outside_protocol=true"] * (max(own, parent.longest) > LENGTH_CAP)
+
+
+def _names(config: RunConfig) -> tuple[str, ...]:
+    parts = [part for part in config.parts if part.weight]
+    names = {"model": config.model.name, "level": config.train_level}
+    for key in ("task", "format"):
+        names[key] = "+".join(dict.fromkeys(getattr(part, key).name for part in parts))
+    return (*(f"{key}={name}" for key, name in names.items()), f"supervision={config.supervision}")
 
 
 def _parent_in(folder: Path) -> Parent:
@@ -39,13 +49,15 @@ def _parent_in(folder: Path) -> Parent:
         with safetensors.safe_open(folder / "model.safetensors", framework="numpy") as file:
             checksum = json.loads(file.metadata()["statebench"])["sha256"]
         stored = yaml.safe_load((folder / "config.yaml").read_bytes())
-        inherited = (stored.get("parent") or {}).get("longest", 0)
-        return Parent(checksum, max(*stored["train"]["lengths"], inherited))
+        keys = stored.keys() & {field.name for field in dataclasses.fields(RunConfig)}
+        config = from_data(RunConfig, {key: stored[key] for key in keys})
+        inherited = config.parent.longest if config.parent else 0
+        return Parent(checksum, max(*config.train.lengths, inherited), _names(config))
     except FileNotFoundError:
         cause = "has not finished training" if (folder / "config.yaml").exists() else "is not a run"
         raise UserError(f"train.init_from: {folder} {cause}") from None
     except (
         *(OSError, ValueError, KeyError, TypeError, AttributeError),
-        *(safetensors.SafetensorError, yaml.YAMLError),
+        *(safetensors.SafetensorError, yaml.YAMLError, UserError),
     ) as error:
         raise UserError(f"train.init_from: cannot read the run {folder}: {error}") from None

@@ -31,9 +31,9 @@ from statebench.config.composing import (
     has_model_recipes,
     refuse_level_and_format,
 )
-from statebench.config.settings import OPERATIONAL, RunConfig, Target
+from statebench.config.settings import OPERATIONAL, RunConfig, Target, TrainConfig
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import differences, flatten, from_data, to_data
+from statebench.runtime.schema import differences, flatten, from_data, to_data, typed
 from statebench.tasks import Family
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,9 @@ def _run_config(overrides: Sequence[str]) -> RunConfig:
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
     alone = (dataclasses.replace(each, mixture=(), parent=None) for each in (config, default))
     variant = differences(*(each.identity() for each in alone))
-    variant = [each for each in variant if each != "~train.weights"]
+    variant = [each for each in variant if not key_of(each).startswith("train.weights")]
+    if weights := sorted((config.train.weights or {}).items()):
+        variant.append(f"train.weights={{{','.join(f'{name}:{x:g}' for name, x in weights)}}}")
     if "format" not in config.task.choices():  # its format follows from the task
         variant = [each for each in variant if not each.startswith("format.")]
     lists = {key: names for key, names in lists_in(overrides).items() if names[1:]}
@@ -118,7 +120,11 @@ def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) ->
 
 
 def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
-    data = compose("train", for_each_part(overrides)[-1])
+    each_part = for_each_part(overrides)
+    data = compose("train", each_part[-1])
+    parts = parts_of(overrides, typed(TrainConfig, data["train"], "train").get("weights"))
+    if parts and not parts[-1].weight:  # what is held out must not choose the recipe
+        data = compose("train", each_part[max(i for i, part in enumerate(parts) if part.weight)])
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
         raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
     for key in map(key_of, only(overrides, "grid", "variant", "constructed", "mixture", "parent")):
@@ -126,8 +132,7 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
     for key in ("grid", *EVAL_ONLY_KEYS):
         del data[key]
     wanted = data["model"].pop("match_parameters", None)
-    config = with_parent(from_data(RunConfig, data))
-    config = dataclasses.replace(config, mixture=parts_of(overrides, config.train.weights))
+    config = with_parent(from_data(RunConfig, data | {"mixture": parts}))
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
     if spare := spare - {*config.model.pattern, "gdn", "attention", "exact"}:
@@ -193,11 +198,13 @@ def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
 
 
 def targets_for(config: RunConfig, overrides: Sequence[str]) -> list[Target]:
-    """`target_for` each part of a mixture. A key that only some parts have picks those out."""
+    """`target_for` each part of a mixture. A name or a key of some parts picks those out."""
     owns = Target.all_of(config)
     fitting = [own for own in owns if all(applies(each, own.task) for each in overrides)]
-    named = [own for own in fitting if f"task={own.task.name}" in overrides]
-    targets = [_target(own, overrides) for own in named or fitting or owns[-1:]]
+    for key in ("task", "format") if config.mixture else ():
+        if named := [own for own in fitting if f"{key}={getattr(own, key).name}" in overrides]:
+            fitting, overrides = named, [each for each in overrides if key_of(each) != key]
+    targets = [_target(own, overrides) for own in fitting or owns[-1:]]
     return [each for i, each in enumerate(targets) if each not in targets[:i]]
 
 

@@ -207,6 +207,8 @@ class Parent(Checked):
     checksum: Text
     #: The longest length that it trained on, or any run before it.
     longest: Count
+    #: Its model, level, task, format and supervision, each as `key=name`.
+    names: tuple[str, ...]
 
     _key = "parent"
 
@@ -214,7 +216,7 @@ class Parent(Checked):
 @dataclass(frozen=True)
 class RunConfig(Checked):
     model: ModelConfig
-    #: In a mixture, these three are the last part's.
+    #: In a mixture, these three are those of the last part that is trained on.
     level: Text
     task: Family
     format: AnyFormat
@@ -302,8 +304,9 @@ class Target:
 
     @classmethod
     def of(cls, config: RunConfig) -> "Target":
-        """Of a mixture, the last part."""
-        return cls.all_of(config)[-1]
+        """Of a mixture, the last part that is trained on."""
+        pairs = zip(cls.all_of(config), config.parts, strict=True)
+        return [target for target, part in pairs if part.weight][-1]
 
     @classmethod
     def all_of(cls, config: RunConfig) -> list["Target"]:

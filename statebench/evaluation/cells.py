@@ -13,6 +13,9 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.schema import to_data
 from statebench.tasks import Example, Family, Problem, TaskError, Vocabulary, make_example
 
+#: The keys that `eval.live` replaces.
+SET_BY_LIVE = ("task.live", "task.growth")
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -65,7 +68,10 @@ def target_cells(
     vocabulary: Vocabulary, target: Target, settings: EvalConfig, variant: Sequence[str]
 ) -> list[Cell]:
     """`variant` gains the settings that pick the programs."""
-    variant = list(variant)
+    variant = [
+        f"train_{edit}" if settings.live and edit.partition("=")[0] in SET_BY_LIVE else edit
+        for edit in variant
+    ]
     if settings.seed != 0:
         variant.append(f"eval.seed={settings.seed}")
     if settings.split != "test":
@@ -134,8 +140,10 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
     Where training used another task or format, that one is spelled `train_task`, `train_format`.
     A task's filler is only ever for training.
     """
-    variant = [f"train_{e}" if e.startswith("task.filler") else e for e in config.variant]
     parts = [part for part in config.parts if part.weight]
+    untrained = {e for p in config.parts for e in p.edits} - {e for p in parts for e in p.edits}
+    variant = [edit for edit in config.variant if edit not in untrained]
+    variant = [f"train_{edit}" if edit.startswith("task.filler") else edit for edit in variant]
     worded = [part for part in parts if "format" in part.task.choices()]
     for key, among in (("task", parts), ("format", worded)):
         trained = [getattr(part, key) for part in among]

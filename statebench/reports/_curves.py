@@ -43,11 +43,15 @@ def series_of(row: Row | Result) -> Series:
     return Series(row.model, tuple(details))
 
 
+def is_held_out(row: Row) -> bool:
+    """Whether the run never trained on this level, task or format."""
+    is_other = re.search(r"(^| )train_(task|format)=", row.variant)
+    return bool(is_other) or row.level not in row.train_level.split("+")
+
+
 def tests_what_was_trained(row: Row) -> bool:
-    changed = re.search(
-        r"(^| )(train_task=|train_format=|filler=|live=|eval\.precision=)", row.variant
-    )
-    return row.level in row.train_level.split("+") and not changed
+    changed = re.search(r"(^| )(filler=|live=|eval\.precision=)", row.variant)
+    return not (is_held_out(row) or changed)
 
 
 def tests_the_published_task(row: Row) -> bool:

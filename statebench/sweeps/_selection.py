@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from statebench.config.settings import RunConfig
 from statebench.evaluation.table import rows_of, write_csv
-from statebench.reports._curves import panel_of, settings_in
+from statebench.reports._curves import is_held_out, panel_of, settings_in
 from statebench.reports.report import check_out_folder
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
@@ -125,6 +125,7 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
             scores[place] = {
                 (r.metric, r.length, panel_of(r), r.variant.partition("filler=")[2]): r.value or 0.0
                 for r in pooled
+                if not is_held_out(r)
             }
         elif Diverged.SIGN not in status.reason:
             raise UserError(

@@ -57,6 +57,8 @@ def test_live_variables_are_a_second_axis(tmp_path, capsys):
     lines = (run.evaluation / "predictions.jsonl").read_text().splitlines()
     for line in map(json.loads, lines):
         assert line["variant"].endswith(f"live={line['attributes']['live']:.0f}")
+        assert "train_task.growth=0.1" in line["variant"]
+    assert main(["eval", f"run={run.path}", "task.growth=0.5", "eval.live=[8]"]) == 2
     rows = read_table(run.evaluation / "results.csv")
     chart = live_chart(rows, {}, PlotConfig("exact", floor=False))
     assert {(point.panel.split("=")[-1], point.x) for point in chart.points} == {

@@ -63,10 +63,15 @@ def test_each_model_has_a_contest_and_a_tie_goes_to_the_first(tmp_path, started)
     assert [(c.model.name, c.train.lr) for c in chosen] == [("gdn_neg", 2e-12), ("lstm", 2e-12)]
 
 
-def test_every_part_of_a_mixture_counts(tmp_path, started):
-    asked = ("level=[r_trivial,general]", "train.lr=0.01,0.02", "select=train.lr")
+def test_every_part_of_a_mixture_counts_unless_it_is_held_out(tmp_path, started):
+    asked = (
+        "level=[r_trivial,aperiodic,general]",
+        "train.weights={aperiodic:0}",
+        "train.lr=0.01,0.02",
+        "select=train.lr",
+    )
     assert sweep(tmp_path, *asked, "selection.metric=choice") == 0
-    rows = read_table(tmp_path / "trials/results.csv")
+    rows = [r for r in read_table(tmp_path / "trials/results.csv") if r.level != "aperiodic"]
     for line in csv.DictReader((tmp_path / "selection.csv").read_text().splitlines()):
         one, other = (r.value for r in rows if (r.run, r.metric) == (line["trial"], "choice"))
         assert float(line["validation choice"]) == pytest.approx((one + other) / 2, abs=1e-4)

@@ -16,7 +16,7 @@ from statebench.training.run import check_run
 NAME = r"(TMP|[B-Z](?: [B-Z])*)"
 SETTINGS = [
     (),
-    ("task.growth=0.2", "task.turnover=0.3", "task.live=[3]"),
+    ("task.growth=0.2", "task.turnover=0.3", "task.live=[4]"),
     ("task.named=40", "task.turnover=0", "task.values=100"),
     ("task.letters=2", "task.spelling=1", "task.asked=20"),
 ]
@@ -109,11 +109,12 @@ def test_each_level_has_its_kind_of_statement_and_the_same_targets():
 
 
 def test_a_seed_keeps_its_programs():
-    problem = problem_of("general", "task.live=[3]", "task.turnover=0.4")
+    problem = problem_of("general", "task.live=[4]", "task.turnover=0.4")
     example = make_example(problem, seed=0, split="test", index=0, length=3)
     assert problem.vocabulary.decode([*example.prompt, *example.answer]) == (
-        "let TMP <- 9; let D J L <- 8; let S S T <- 7; let N M H <- 5; del S S T; let L T M <- 0; "
-        "TMP <- D J L; D J L <- N M H; N M H <- TMP; show D J L; D J L ?= 5;"
+        "let TMP <- 9; let D J L <- 8; let S S T <- 7; let N M H <- 5; let L T M <- 4; del D J L; "
+        "let J F H <- 2; TMP <- L T M; L T M <- N M H; N M H <- TMP; show S S T; show N M H; "
+        "S S T ?= 7; N M H ?= 4;"
     )
 
 
@@ -132,12 +133,12 @@ def test_a_program_can_be_asked_about_on_the_way(level):
         )
 
 
-@pytest.mark.parametrize(("live", "length"), [(5, 512), (16, 512), (128, 2048)])
+@pytest.mark.parametrize(("live", "length"), [(5, 1024), (16, 1024)])
 def test_only_the_easy_levels_have_a_solver_that_tracks_no_state(live, length):
     solving = {}
     for level in LEVELS:
         task = problem_of(level, f"task.live=[{live}]").task
-        found = audit(task, level, length, samples=150, seed=0)
+        found = audit(task, level, length, samples=200, seed=0)
         solving[level] = {f.solver for f in found if f.metric == "exact" and f.value == 1}
         if level in ("soluble", "general"):
             assert max(f.value for f in found if f.metric == "choice") < 0.3
@@ -161,7 +162,7 @@ def test_a_reply_is_read_by_whole_names(reply, values):
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        ("task.live=[2]", "task.live must be at least 3"),
+        ("task.live=[3]", "task.live must be at least 4"),
         ("task.named=8", "task.named=8 is fewer than the 16 live"),
         ("task.named=20 task.growth=0.5", "fewer than the 24 live ones after 16 assignments"),
         ("task.named=20 eval.live=[64]", "eval.live: task.named=20 is fewer"),
@@ -174,3 +175,10 @@ def test_a_reply_is_read_by_whole_names(reply, values):
 def test_what_is_impossible_is_refused(overrides, cause):
     with pytest.raises((UserError, TaskError), match=cause):
         check_run(run_config(["task=growing"] * ("task=" not in overrides) + overrides.split()))
+
+
+@pytest.mark.parametrize("level", ["soluble", "general"])
+def test_the_audit_sees_that_lookups_answer_a_short_program_of_many_variables(level):
+    found = audit(problem_of(level, "task.live=[1024]").task, level, 256, samples=30, seed=0)
+    exact = {each.solver: each.value for each in found if each.metric == "exact"}
+    assert exact["declared"] < 0.5 < exact["last_1_hops"] < exact["last_4_hops"] == 1

@@ -101,3 +101,12 @@ def test_a_parent_that_was_replaced_is_noticed(trained, tmp_path):
     train(trained, "seed=1")
     with pytest.raises(Exception, match="does not hold the weights that this run names"):
         initial_model(config, 0)
+
+
+def test_the_variant_says_where_the_parent_differed(trained):
+    child = child_of(trained, "model=gdn_pos", "format=rooms", "train.supervision=answer")
+    assert child.variant[-3:] == (
+        "parent_model=gdn_neg",
+        "parent_format=code",
+        "parent_supervision=state",
+    )

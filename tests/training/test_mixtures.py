@@ -5,6 +5,8 @@ import pytest
 
 from statebench.commands.cli import main
 from statebench.config.grids import run_config, run_configs
+from statebench.config.settings import Target
+from statebench.evaluation.cells import target_variant
 from statebench.evaluation.table import read_table
 from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError, training_batch
@@ -74,7 +76,7 @@ def test_each_part_is_scored_apart_and_a_held_out_one_says_so(tmp_path):
         for format in ("code", "rooms")
     }
     for *_, format, variant in scored:
-        assert {"format=[code,rooms]", "train.weights.rooms=0.0"} <= set(variant.split())
+        assert {"format=[code,rooms]", "train.weights={rooms:0}"} <= set(variant.split())
         assert ("train_format=code" in variant) == (format == "rooms")
 
     assert main(["eval", f"run={run.path}", *QUICK_EVAL, f"out={tmp_path}/all"]) == 0
@@ -99,7 +101,7 @@ def test_a_key_goes_to_the_families_that_have_it(tmp_path):
         ("group", "group"): {"task.group=Z3", "train_task.values=6"},
         ("aperiodic", "small"): {"train_task.group=Z3", "task.values=6"},
     }
-    other = ["task.inputs=generators", *QUICK_EVAL, f"out={tmp_path}/b"]
+    other = ["task=group", "task.inputs=generators", *QUICK_EVAL, f"out={tmp_path}/b"]
     assert main(["eval", f"run={run.path}", *other]) == 0
     ((*_, task, _, variant),) = scored_in(tmp_path / "b")
     assert task == "group"
@@ -128,3 +130,12 @@ def test_a_key_goes_to_the_families_that_have_it(tmp_path):
 def test_what_is_impossible_is_refused(overrides, cause):
     with pytest.raises((UserError, TaskError), match=cause):
         check_run(run_config(overrides.split()))
+
+
+def test_what_is_held_out_chooses_no_recipe_and_is_not_called_trained():
+    config = run_config(["model=slots", "level=[general,soluble]", "train.weights={soluble:0}"])
+    assert config.train.steps == run_config(["model=slots"]).train.steps
+    config = run_config(["task=[small,group]", "task.group=A5", "train.weights={group:0}"])
+    trained, held_out = (set(target_variant(config, each)) for each in Target.all_of(config))
+    assert trained == {"task=[small,group]", "train.weights={group:0}"}
+    assert held_out - trained == {"train_task=small", "task.group=A5"}

@@ -17,6 +17,7 @@ from statebench.tasks.growing._programs import (
     RETIRE,
     SET_IF_UNSET,
     TARGET,
+    TMP,
     GrowingRules,
     Program,
     Variables,
@@ -76,7 +77,29 @@ def shortcuts(question: GrowingQuestion, values: int) -> dict[str, Guess]:
     for window in (8, 64):
         replayed = _replayed(program[assignments_left <= window], declared, values)
         guesses[f"replay_last_{window}"] = replayed[question.asked]
+    for hops in (1, 4):
+        traced = [_traced(program, each, hops, declared, values) for each in question.asked]
+        guesses[f"last_{hops}_hops"] = np.array(traced)
     return {name: _backing(guess, question) for name, guess in guesses.items()}
+
+
+def _traced(program: Program, variable: int, hops: int, declared: Variables, values: int) -> int:
+    """Follow a value back through a few lookups, as attention can, and then take the declaration.
+
+    This does well where a program is too short to move each of its live variables often.
+    """
+    end, added = len(program), 0
+    while hops:
+        end = int(np.flatnonzero(program[:end, TARGET] == variable)[-1])
+        kind, _, operand, _ = program[end].tolist()
+        if kind == COPY:
+            variable = operand
+        elif kind == ADD:
+            added += operand
+        else:
+            break
+        hops -= variable != TMP
+    return int(declared[variable] + added) % values
 
 
 def _replayed(lines: Program, start: Variables, values: int) -> Variables:

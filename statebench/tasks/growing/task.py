@@ -31,7 +31,8 @@ TEMPLATES = {
     "query": PlainFormat.templates["query"],
 }
 
-Population = Annotated[Whole, Field(ge=3, le=MOST_VARIABLES)]
+#: Three variables could not give five options that look alike.
+Population = Annotated[Whole, Field(ge=4, le=MOST_VARIABLES)]
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,4 @@ class GrowingTask(Family):
         try:
             return dataclasses.replace(self, live=(count,), growth=0.0)
         except TaskError as error:
-            raise TaskError(f"eval.live: {error}") from None
+            raise TaskError(f"eval.live: {str(error).replace('task.live', 'each')}") from None
