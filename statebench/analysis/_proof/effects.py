@@ -141,7 +141,9 @@ class Head:
             np.zeros_like(origin, np.bool_),
         )
         needed = self._needed(kind, first_wins)
-        for token in tokens:
+        # Once its value has been given, a register is never read again.
+        answered_from = self.problem.phrasebook.answer_offset if kind.kind == QUERY else len(tokens)
+        for place, token in enumerate(tokens):
             _, source, target = token.addresses[:, self.index].T[:, token.row]
             write, move, add, guard = token.gates[:, self.index].T[:, token.row]
             is_elsewhere = (target != OPEN) & ~(target[..., None] == needed).any(axis=-1)
@@ -150,7 +152,7 @@ class Head:
             is_own = (write != 0) & (target == own) & ~is_held_off
             is_other = (write != 0) & (target != own) & ~is_elsewhere
             is_open = (np.stack([write, move, add, guard]) == OPEN).any(axis=0)
-            is_unsafe |= is_own & is_open
+            is_unsafe |= is_own & is_open & (place < answered_from)
             is_unsafe |= is_other & (first_wins | ~changes_nothing | (target == OPEN))
 
             is_empty = (source != OPEN) & ~np.isin(source, targets) & (OPEN not in targets)
