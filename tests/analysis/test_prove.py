@@ -148,6 +148,31 @@ def test_an_answer_may_disturb_only_registers_that_were_asked_for(slot, is_harml
             prove(model, problem)
 
 
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_gate_on_the_slot_that_is_asked_for_may_be_open_only_after_the_answer(is_answered):
+    model, problem = solver("general")
+    mixer = model.mixers[0]
+    # In "; c ?= 7;" the last semicolon, or else "?=", is on the verge of erasing c.
+    is_asking, names_c = FIRST_SLOT + 8, FIRST_SLOT + 9
+    nudge(model, problem, "?=", is_asking, 1)
+    nudge(model, problem, "?=" if is_answered else ";", names_c, 1)
+    embedding = model.embedding.weight.data
+    embedding[:, PADDING] = (embedding[:, PADDING] ** 2 + 64 - embedding.square().sum(1)).sqrt()
+    mixer.address.weight.data[2, names_c] = 0.3
+    first_tap = 0 if is_answered else 2
+    for tap, column in enumerate((FIRST_SLOT + 2, is_asking)):
+        mixer.gate_input.weight.data[5 + tap, column] = 10
+        mixer.gate_taps.data[first_tap + tap, 5 + tap] = 1
+        mixer.gates.weight.data[0, 5 + tap] = 0.75
+    if is_answered:
+        assert prove(model, problem).margin > 0
+    else:
+        with pytest.raises(Undecided, match=r"c \?= "):
+            prove(model, problem)
+    mixer.gates.bias.data[0] += 0.5  # the gate turns
+    assert (find_error(model, problem, 30_000) is None) == is_answered
+
+
 @pytest.mark.parametrize("level", ["aperiodic", "r_trivial"])
 def test_the_first_token_may_write_to_an_unset_register_unless_the_first_write_wins(level):
     model, problem = solver(level)
