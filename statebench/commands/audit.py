@@ -25,9 +25,7 @@ from statebench.runtime.schema import (
 )
 from statebench.tasks import Family
 from statebench.tasks.errors import check_choice, check_integer
-from statebench.tasks.growing import GrowingTask
 from statebench.tasks.streams import MAX_LENGTH
-from statebench.tasks.swaps import Task
 from statebench.tasks.swaps.task import MIN_LENGTH
 
 FORMAT_VERSION = 1
@@ -62,7 +60,7 @@ class AuditCell:
     length: int
 
     def findings(self) -> list[Finding]:
-        dial = _dial_of(self.config.task)
+        dial = self.config.task.variables_key
         only_one: dict[str, Any] = {dial: (self.variables,)} if dial else {}
         task = replace(self.config.task, **only_one)
         return audit(
@@ -99,16 +97,10 @@ def _cells(overrides: list[str]) -> list[AuditCell]:
     preset = compose("audit", [f"task={config.task.name}", *only(overrides, "config_dir")])
     variant = differences({"task": to_data(config.task)}, {"task": preset["task"]})
     levels = config.task.levels if config.level is None else (config.level,)
-    dial = _dial_of(config.task)
+    dial = config.task.variables_key
     counts = sorted(set(getattr(config.task, dial))) if dial else [1]
     grid = itertools.product(levels, counts, config.lengths)
     return [AuditCell(config, " ".join(variant), *point) for point in grid]
-
-
-def _dial_of(task: Family) -> str | None:
-    """The key that lists its numbers of variables, each of which is audited apart."""
-    dials = ((Task, "variables"), (GrowingTask, "live"))
-    return next((key for family, key in dials if isinstance(task, family)), None)
 
 
 def _summary(results: Results) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import safetensors
 import yaml
 
-from statebench.config.settings import LENGTH_CAP, Parent, RunConfig
+from statebench.config.settings import LENGTH_CAP, Parent, RunConfig, joined
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import matching_paths
 from statebench.runtime.schema import from_data
@@ -36,10 +36,9 @@ def parent_variant(config: RunConfig) -> list[str]:
 
 
 def _names(config: RunConfig) -> tuple[str, ...]:
-    parts = [part for part in config.parts if part.weight]
     names = {"model": config.model.name, "level": config.train_level}
     for key in ("task", "format"):
-        names[key] = "+".join(dict.fromkeys(getattr(part, key).name for part in parts))
+        names[key] = joined(getattr(part, key).name for part in config.trained_parts)
     return (*(f"{key}={name}" for key, name in names.items()), f"supervision={config.supervision}")
 
 

@@ -5,7 +5,7 @@ configs then still open, and run folders keep their names.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -213,6 +213,11 @@ class Parent(Checked):
     _key = "parent"
 
 
+def joined(names: Iterable[str]) -> str:
+    """What a mixture is called, after its parts."""
+    return "+".join(dict.fromkeys(names))
+
+
 @dataclass(frozen=True)
 class RunConfig(Checked):
     model: ModelConfig
@@ -260,14 +265,17 @@ class RunConfig(Checked):
         return self.mixture or (Part(self.level, self.task, self.format, edits=edits),)
 
     @property
+    def trained_parts(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.parts if part.weight)
+
+    @property
     def train_level(self) -> str:
-        return "+".join(dict.fromkeys(part.level for part in self.parts if part.weight))
+        return joined(part.level for part in self.trained_parts)
 
     def problem(self) -> Problem:
         task = self.task
         if self.mixture:
-            name = "+".join(dict.fromkeys(part.task.name for part in self.mixture))
-            task = Mixture(name, self.mixture)
+            task = Mixture(joined(part.task.name for part in self.mixture), self.mixture)
         return Problem(task, self.train_level, self.format, build_vocabulary(self.format, task))
 
     def identity(self, *, defaults: bool = True) -> dict[str, Any]:
@@ -305,8 +313,7 @@ class Target:
     @classmethod
     def of(cls, config: RunConfig) -> "Target":
         """Of a mixture, the last part that is trained on."""
-        pairs = zip(cls.all_of(config), config.parts, strict=True)
-        return [target for target, part in pairs if part.weight][-1]
+        return cls.all_of(config)[config.parts.index(config.trained_parts[-1])]
 
     @classmethod
     def all_of(cls, config: RunConfig) -> list["Target"]:

@@ -140,7 +140,7 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
     Where training used another task or format, that one is spelled `train_task`, `train_format`.
     A task's filler is only ever for training.
     """
-    parts = [part for part in config.parts if part.weight]
+    parts = config.trained_parts
     untrained = {e for p in config.parts for e in p.edits} - {e for p in parts for e in p.edits}
     variant = [edit for edit in config.variant if edit not in untrained]
     variant = [f"train_{edit}" if edit.startswith("task.filler") else edit for edit in variant]

@@ -117,10 +117,7 @@ class MixedProblem(Problem, family=Mixture):
         return Batch._make(each[places] for each in gather(batches, np.arange(len(indices))))
 
     def widened(self, batch: Batch) -> Batch:
-        """Every part's last register stays last."""
-        absent = [-1] * (self.registers - batch.states.shape[2])
-        states = np.insert(batch.states, absent, -1, 2) if absent else batch.states
-        return batch._replace(states=states[..., : self.registers])
+        return batch.with_registers(self.registers)
 
     def _picks(self, address: Address, indices: NDArray[np.int64]) -> NDArray[np.intp]:
         draws = _uniform_for_each(batch_key(*address), indices)

@@ -32,6 +32,12 @@ class Batch(NamedTuple):
             states=np.full((rows, statements, registers), -1, np.int64),
         )
 
+    def with_registers(self, count: int) -> "Batch":
+        """New columns of `states` go before the last, which is a scratch register's at any size."""
+        absent = [-1] * (count - self.states.shape[2])
+        states = np.insert(self.states, absent, -1, 2) if absent else self.states
+        return self._replace(states=states[..., :count])
+
     def trimmed(self) -> "Batch":
         """Without the tokens that are padding in every row."""
         longest = self.lengths.max()

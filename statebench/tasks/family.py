@@ -95,6 +95,8 @@ class Family(Checked):
     unit: ClassVar[str] = "length"
     #: Without any, it takes neither `level=` nor `format=`, and tables give its name as the level.
     levels: ClassVar[tuple[str, ...]] = ()
+    #: The field that lists its numbers of variables, each of which `audit` takes apart.
+    variables_key: ClassVar[str | None] = None
     _key, _refusal = "task", TaskError
 
     @classmethod

@@ -55,7 +55,7 @@ class GrowingTask(Family):
     letters: Annotated[Whole, Field(ge=2, le=len(LETTERS))]
     spelling: Annotated[Count, Field(le=24)]  # letters in a name, until those names run out
 
-    levels, unit = LEVELS, "assignments"
+    levels, unit, variables_key = LEVELS, "assignments", "live"
 
     def __post_init__(self) -> None:
         super().__post_init__()

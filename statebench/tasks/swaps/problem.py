@@ -151,9 +151,7 @@ class SwapProblem(Problem, family=Task):
         return batch.trimmed()
 
     def widened(self, batch: Batch) -> Batch:
-        # The new columns go before the last, which is the scratch register's at every stage.
-        absent = [-1] * (self.registers - batch.states.shape[2])
-        return batch._replace(states=np.insert(batch.states, absent, -1, 2)) if absent else batch
+        return batch.with_registers(self.registers)
 
     def columns(self, example: Example) -> dict[str, Any]:
         return columns_of(example, self.task, self.level, self.format)

@@ -38,7 +38,7 @@ class Task(Family):
     filler_shares: Several[Annotated[Amount, Field(le=MAX_FILLER_SHARE)]]  # as `variables`
     filler_difficulty: Difficulty
 
-    levels, unit = LEVELS, "assignments"
+    levels, unit, variables_key = LEVELS, "assignments", "variables"
 
     def __post_init__(self) -> None:
         super().__post_init__()
