@@ -1,0 +1,22 @@
+# @package _global_
+# Parity, with every prefix labelled. The recurrent models have one layer.
+defaults:
+  - override /task: group
+  - override /recipe/model: null
+task:
+  group: Z2
+train:
+  supervision: written
+  steps: 1500
+  lengths: [4, 8, 16, 32, 64, 128, 256]
+  final_share: 0.3
+  gate_lr_factor: 8.0   # brings beta close to 2
+eval:
+  lengths: [16, 64, 256, 1024, 4096, 16384, 64000]
+  samples: 128
+  attention_budget: 1.5e12
+plot:
+  slices: false
+grid:
+  - ["model=gdn_neg,gdn_pos,deltaproduct,slots", model.layers=1, "seed=0,1,2"]
+  - [model=transformer_rope]
