@@ -1,5 +1,5 @@
 # @package _global_
-# experiment=slots on general, without one ingredient at a time.
+# experiment=slots on general and soluble, without one ingredient at a time.
 defaults:
   - override /model: slots
   - override /task: strict
@@ -15,3 +15,6 @@ grid:
   - [train.penalty=0]
   - [model.mixers.slots.noise=0]
   - ["train.lengths=[64]"]
+  - [level=soluble, +model.mixers.slots.rounds=false]
+  - [level=soluble, model.mixers.slots.kept_angles=null]
+  - [level=soluble, "train.stages=[]"]
