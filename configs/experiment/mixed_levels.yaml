@@ -9,7 +9,6 @@ eval:
   lengths: [16, 64, 256, 1024]
   samples: 64
 grid:
-  - ["model=gdn_neg,deltaproduct", &levels "level=[r_trivial,aperiodic,soluble,general],soluble,general",
-     "seed=0,1,2"]
-  - ["model=gdn_pos,slots", *levels]
+  - [model=gdn_neg, &levels "level=[r_trivial,aperiodic,soluble,general],soluble,general", "seed=0,1,2"]
+  - ["model=gdn_pos,deltaproduct,slots", *levels]
   - [model=transformer_rope, *levels, train.lr=2e-2]

@@ -13,7 +13,8 @@ from statebench.tasks.swaps import LEVELS
 from statebench.training.run import check_run
 from tests.helpers import quick
 
-EXPERIMENTS = resources.files("statebench.configs.experiment").iterdir()
+FILES = resources.files("statebench.configs.experiment").iterdir()
+EXPERIMENTS = {file.name.removesuffix(".yaml") for file in FILES}
 
 
 def test_the_folder_depends_on_what_is_learned_and_nothing_else():
@@ -44,13 +45,28 @@ def test_the_published_study():
     assert recipes == {("paper", "paper", "all", 524_288)}
 
 
-@pytest.mark.parametrize("name", sorted(file.name.removesuffix(".yaml") for file in EXPERIMENTS))
+@pytest.mark.parametrize("name", sorted(EXPERIMENTS - {"longer"}))
 @pytest.mark.slow
 def test_every_experiment_can_start(name, tmp_path):
-    configs = run_configs([f"experiment={name}", "seed=5", "level=general"])
-    assert {(config.seed, config.level) for config in configs} == {(5, "general")}
+    level = "group" if name.startswith("groups") else "general"
+    configs = run_configs([f"experiment={name}", "seed=5", *["level=general"] * (level != "group")])
+    assert {(config.seed, config.level) for config in configs} == {(5, level)}
     for config in configs:
         check_run(config.inside(tmp_path))
+
+
+@pytest.mark.slow
+def test_longer_goes_on_from_the_runs_of_mixed_levels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    brief = ["train.steps=1", "train.evaluate=false", "train.check_mixers=false", "level=general"]
+    parents = ["experiment=mixed_levels", "run_dir=sweeps/mixed_levels/runs", *brief]
+    assert main(["train", "-m", *parents]) == 0
+    children = run_configs(["experiment=longer"])
+    assert len(children) == 2 * len({child.parent.checksum for child in children}) == 14
+    for child in children:
+        check_run(child)
+        assert f"{child.model.name}-general-{child.seed}-" in child.train.init_from
+        assert ("outside_protocol=true" in child.variant) == (child.train.lengths != (256,))
 
 
 def test_multirun_keeps_runs_apart_in_any_folder(tmp_path):
