@@ -1,37 +1,45 @@
 # @package _global_
-# Accuracy against the number of live variables, after training with at most 16.
+# Accuracy against the number of live variables, after training with at most 16. On r_trivial each
+# answer stands in a declaration, so the only question is whether the model has room for it.
 defaults:
   - override /task: growing
-  - override /level: aperiodic
+  - override /level: r_trivial
   - override /recipe/model: null
 task:
-  asked: 8
+  asked: 14
+  values: 50
+model:
+  feed_forward: 32
 train:
   supervision: answer
-  steps: 4000
-  batch: 256
-  label_smoothing: 0.1
-  review: 0.25
-  final_share: 0.25
-  # Attention finds no gradient towards matching three letters at once, so names grow by degrees.
+  steps: 2000
+  lengths: [16]
+  lr: 5e-3
+  decay: 0.3
+  label_smoothing: 0.0
+  review: 0.0
+  promote_at: 0.8
+  final_share: 0.3
+  # Attention finds little gradient towards matching three letters at once, so names grow by degrees.
   stages:
-    - {length: 4, live: [4, 5], spelling: 1}
-    - {length: 8, live: [5, 8], spelling: 1}
-    - {length: 8, spelling: 2, letters: 6}
-    - {length: 8, letters: 4}
-    - {length: 16, letters: 8}
-    - {length: 32}
-    - {length: 64}
-    - {length: 128}
+    - {length: 3, live: [4, 6], spelling: 1, turnover: 0}
+    - {length: 3, live: [8, 12], spelling: 1, turnover: 0}
+    - {length: 3, spelling: 2, letters: 6}
+    - {length: 3, letters: 4}
 eval:
-  lengths: [256]
+  lengths: [16, 512]
   live: [4, 8, 16, 32, 64, 128, 256, 512, 1024]
-  samples: 64
+  samples: 32
 plot:
   metric: variable
   slices: false
 grid:
-  - ["model=gdn_neg,gdn_pos,deltaproduct,hybrid_neg", model.mixers.gdn.conv_size=8,
-     model.mixers.gdn.heads=2, model.mixers.gdn.key_width=32, model.mixers.gdn.value_width=32]
-  - [model=slots, model.mixers.slots.window=8]
-  - [model=transformer_rope, model.mixers.attention.rope_share=0.5, model.mixers.attention.rope_base=1000]
+  # The recurrent layer of this hybrid starts by forgetting within a few tokens, so attention must learn.
+  - [model=hybrid_neg, &taps model.mixers.gdn.conv_size=5, "model.mixers.gdn.decay_init=[1.0,2.0]",
+     &one model.mixers.attention.heads=1, &wide model.mixers.attention.head_width=64]
+  - [model=hybrid_neg, *taps, *one, *wide]
+  - ["model=gdn_neg,gdn_pos,deltaproduct", *taps]
+  - [model=gdn_neg, *taps, model.mixers.gdn.heads=1, model.mixers.gdn.key_width=128,
+     model.mixers.gdn.value_width=64]
+  - [model=slots, model.mixers.slots.window=5]
+  - [model=transformer_rope, model.mixers.attention.rope_share=0.5]
