@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import shorten
 
 from statebench.analysis._proof import Undecided
 from statebench.analysis._proof.certificate import write_certificate
@@ -13,10 +12,13 @@ from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import make_writable_folder
+from statebench.runtime.files import make_writable_folder, write_atomically
 from statebench.runtime.schema import Checked, Natural, from_data
 from statebench.tasks import Problem, Vocabulary
 from statebench.tasks.swaps import Task
+
+#: A longer program goes only to a file.
+MOST_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -41,33 +43,39 @@ def _decide(run: Run, target: Target, folder: Path, search: int) -> int:
     problem = of_statebench(Problem(target.task, target.level, target.format, vocabulary))
     if config.mixture:
         print(f"\nlevel={target.level} task={target.task.name} format={target.format.name}")
+    suffix = suffix_of(target, config)
+    file = folder / f"certificate{suffix}.json"
+    make_writable_folder(folder)
     try:
         proof = prove(model, problem)
     except Undecided as reason:
         if error := find_error(model, problem, search):
-            print(f"{_described(error, vocabulary)}\nthe proof fails because {reason}")
+            _show(error, vocabulary, folder / f"counterexample{suffix}.txt")
+            print(f"the proof fails because {reason}")
         else:
             print(f"undecided: {reason}\nno error was found in {search:,} tokens")
+        if file.exists():
+            print(f"{file} is from an earlier proof, and this one does not confirm it")
         return 1
-    file = folder / f"certificate{suffix_of(target, config)}.json"
-    make_writable_folder(file.parent)
     write_certificate(file, run, target, proof)
     print(
         f"proved: right on every program of task={target.task.name} at level={target.level}, in "
         f"format={target.format.name}, of any length\nover {proof.windows:,} windows, the right "
-        f"value leads by at least {proof.margin:.3g}; rounding is allowed "
+        f"value leads by at least {proof.margin:.3g}, of which float32 could take "
         f"{proof.margin_allowance:.2g}\ncertificate: {file}"
     )
     return 0
 
 
-def _described(error: Counterexample, vocabulary: Vocabulary) -> str:
+def _show(error: Counterexample, vocabulary: Vocabulary, file: Path) -> None:
     example, prediction = error
     answers = zip(example.names, prediction.gold, prediction.predicted, strict=True)
     mistakes = [
         f"{name} is {gold}, but it says {given}" for name, gold, given in answers if gold != given
     ]
-    return (
-        f"wrong: on validation program {example.index} of length {example.length} and seed 0\n"
-        f"{shorten(vocabulary.decode(example.prompt), 2000)}\n{'; '.join(mistakes)}"
-    )
+    program = vocabulary.decode(example.prompt)
+    write_atomically(file, program + "\n")
+    print(f"wrong: on validation program {example.index} of length {example.length} and seed 0")
+    if len(program) <= MOST_CHARACTERS:
+        print(program)
+    print(f"{'; '.join(mistakes)}\nprogram: {file}")

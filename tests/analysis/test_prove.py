@@ -11,10 +11,11 @@ from statebench.analysis._proof import Undecided
 from statebench.analysis._proof.lines import NOTHING, line_kinds
 from statebench.analysis._proof.search import find_error
 from statebench.analysis._proof.verdict import prove
+from statebench.analysis.inspection.transitions import record_transitions
 from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.runs.weights import build_model, checksum, load_run, save_tensors
-from statebench.tasks import make_example
+from statebench.tasks import make_example, training_batch
 from tests.helpers import train
 
 SMALL = ["experiment=slots", "seed=0", "task.variables=[3,5]", "task.values=20"]
@@ -233,9 +234,11 @@ def test_weights_that_are_not_finite_prove_nothing():
 
 @pytest.mark.usefixtures("unrendered")
 def test_the_command_certifies_these_weights_or_shows_an_error(tmp_path, capsys):
-    folder = train(tmp_path, *SMALL, "level=general")
+    folder = train(tmp_path, *SMALL, "level=general", "task.filler_shares=[0.5]")
     assert main(["prove", f"run={tmp_path}"]) == 1
-    assert "wrong: on validation program 0 of length 3" in capsys.readouterr().out
+    shown, program = capsys.readouterr().out, (tmp_path / "counterexample.txt").read_text()
+    assert f"wrong: on validation program 0 of length 3 and seed 0\n{program}" in shown
+    assert "// ...\n" in program  # a comment ends with its line
     assert main(["prove", f"run={tmp_path}", "search=0"]) == 1
     assert capsys.readouterr().out.startswith("undecided: ")
     assert not (tmp_path / "certificate.json").exists()
@@ -251,6 +254,18 @@ def test_the_command_certifies_these_weights_or_shows_an_error(tmp_path, capsys)
     assert "the learned table" in capsys.readouterr().out
 
 
-def test_another_kind_of_model_is_undecided(trained, capsys):
+def test_another_kind_of_model_is_undecided_whatever_certificate_lies_there(trained, capsys):
+    (trained / "certificate.json").write_text("{}")
     assert main(["prove", f"run={trained}", "search=0"]) == 1
-    assert "it needs one layer of slots" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "it needs one layer of slots" in shown
+    assert "certificate.json is from an earlier proof" in shown
+
+
+@pytest.mark.parametrize("level", ["general", "soluble"])
+def test_inspect_reads_an_overwritten_slot_as_an_eigenvalue_of_0(level):
+    model, problem = solver(level)
+    batch = training_batch(problem, seed=0, split="test", step=0, indices=[0], length=16)
+    found = record_transitions(model, batch)
+    assert set(found.eigenvalue.round(4).ravel()) == {0, 1}
+    assert np.abs(found.beta).max() <= 1

@@ -60,7 +60,7 @@ def record_transitions(model: Backbone, batch: Batch) -> Transitions:
         return gated_delta_rule(q, k, v, g, beta, **options)
 
     def dplr(*arguments: Any) -> tuple[Tensor, Tensor]:
-        record(*_as_delta_step(*arguments[3:6]))
+        record(*_as_delta_step(arguments[1], *arguments[3:6]))
         return plain_dplr(*arguments)
 
     with ExitStack() as stack:
@@ -74,12 +74,15 @@ def record_transitions(model: Backbone, batch: Batch) -> Transitions:
     return Transitions(channels, *torch.cat(recorded, dim=-1).mT.numpy())
 
 
-def _as_delta_step(a: Tensor, b: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _as_delta_step(
+    k: Tensor, a: Tensor, b: Tensor, diagonal: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     """Beta, decay and eigenvalue of the delta rule that does to `b` what diag + b a^T does."""
-    weights = b.square() + 1e-30  # where b is 0, every channel counts alike
+    # Where b is 0, the channels that are written stand in for it, and failing those, all alike.
+    weights = b.square() + 1e-15 * k.square() + 1e-30
     decay = (weights * diagonal).sum(-1) / weights.sum(-1)
     removed = -(a * b).sum(-1)
-    return removed / decay.where(decay != 0, 1), decay, decay - removed
+    return removed / decay.where(decay.abs() > 1e-6, 1), decay, decay - removed
 
 
 def positions_by_role(problem: Problem, batch: Batch) -> dict[tuple[str, ...], NDArray[np.int64]]:
