@@ -1,10 +1,13 @@
 """A command's YAML files and its overrides, composed by Hydra into plain data."""
 
+import copy
 import dataclasses
 import difflib
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -61,7 +64,7 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
         if key in NAME_KEYS:
             raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
 
-    data, choices = _composed(name, tuple(rest))
+    data, choices = copy.deepcopy(_composer.get()(name, tuple(rest)))
     if config_dir:
         _refuse_shadowed_files(Path(config_dir), choices)
     if "experiment" in data:
@@ -83,7 +86,18 @@ def has_model_recipes(overrides: Sequence[str]) -> bool:
     """False for an experiment that sets them aside, so as to treat all models alike."""
     if not (chosen := only(overrides, "experiment")):
         return True
-    return _composed("train", (*chosen, *_search_path(overrides)))[1]["recipe/model"] is not None
+    _, choices = _composer.get()("train", (*chosen, *_search_path(overrides)))
+    return choices["recipe/model"] is not None
+
+
+@contextmanager
+def composing_once() -> Iterator[None]:
+    """Hydra is slow, and a plan often asks it the same. Afterwards, edited files are seen again."""
+    before = _composer.set(functools.cache(_composed))
+    try:
+        yield
+    finally:
+        _composer.reset(before)
 
 
 def _search_path(overrides: Sequence[str]) -> list[str]:
@@ -120,6 +134,9 @@ def _composed(name: str, overrides: tuple[str, ...]) -> tuple[Any, dict[str, Any
         choices = dict(config.hydra.runtime.choices)
         body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         return OmegaConf.to_container(body, resolve=True, throw_on_missing=True), choices
+
+
+_composer = ContextVar("composer", default=_composed)
 
 
 def _fit_to_family(data: dict[str, Any], overrides: Sequence[str]) -> None:

@@ -28,6 +28,7 @@ from statebench.config.composing import (
     GROUPS,
     NAME_KEYS,
     compose,
+    composing_once,
     has_model_recipes,
     refuse_level_and_format,
 )
@@ -35,6 +36,7 @@ from statebench.config.settings import OPERATIONAL, RunConfig, Target, TrainConf
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import differences, flatten, from_data, to_data, typed
 from statebench.tasks import Family
+from statebench.tasks._mixture import leading_index
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ _NO_DEPARTURE = (
 )
 
 
+@composing_once()
 def run_config(overrides: Sequence[str]) -> RunConfig:
     """The one run that `overrides` describe. An experiment's grid is not expanded."""
     config = _run_config(overrides)
@@ -123,8 +126,8 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
     each_part = for_each_part(overrides)
     data = compose("train", each_part[-1])
     parts = parts_of(overrides, typed(TrainConfig, data["train"], "train").get("weights"))
-    if parts and not parts[-1].weight:  # what is held out must not choose the recipe
-        data = compose("train", each_part[max(i for i, part in enumerate(parts) if part.weight)])
+    if parts:
+        data = compose("train", each_part[leading_index(parts)])
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
         raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
     for key in map(key_of, only(overrides, "grid", "variant", "constructed", "mixture", "parent")):
@@ -166,6 +169,7 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
     return [config for _, config in planned_runs(overrides)]
 
 
+@composing_once()
 def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
     """`run_configs`, each with its own overrides."""
     planned: list[list[str]] = []

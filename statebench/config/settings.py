@@ -31,7 +31,7 @@ from statebench.runtime.schema import (
     typed,
 )
 from statebench.tasks import Family, Notation, Problem, TaskError, build_vocabulary
-from statebench.tasks._mixture import Mixture, Part
+from statebench.tasks._mixture import Mixture, Part, leading_index, trained
 from statebench.tasks.family import AnyFormat as AnyFormat
 
 #: The longest programs that StateBench lets a model train on.
@@ -266,7 +266,7 @@ class RunConfig(Checked):
 
     @property
     def trained_parts(self) -> tuple[Part, ...]:
-        return tuple(part for part in self.parts if part.weight)
+        return trained(self.parts)
 
     @property
     def train_level(self) -> str:
@@ -313,7 +313,7 @@ class Target:
     @classmethod
     def of(cls, config: RunConfig) -> "Target":
         """Of a mixture, the last part that is trained on."""
-        return cls.all_of(config)[config.parts.index(config.trained_parts[-1])]
+        return cls.all_of(config)[leading_index(config.parts)]
 
     @classmethod
     def all_of(cls, config: RunConfig) -> list["Target"]:

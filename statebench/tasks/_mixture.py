@@ -37,19 +37,24 @@ class Part(Checked):
         vars(self).update(format=self.task.read_format(self.format))
 
 
+def trained(parts: Sequence[Part]) -> tuple[Part, ...]:
+    return tuple(part for part in parts if part.weight)
+
+
+def leading_index(parts: Sequence[Part]) -> int:
+    """The last part that is trained on. It chooses the recipe, which one held out must not."""
+    return parts.index(trained(parts)[-1])
+
+
 @dataclass(frozen=True)
 class Mixture(Family):
     parts: Several[Part]
-
-    @property
-    def trained(self) -> list[Part]:
-        return [part for part in self.parts if part.weight]
 
     def words(self, format: Notation) -> Sequence[str]:
         return [word for part in self.parts for word in part.task.words(part.format)]
 
     def difficulty(self) -> dict[str, float]:
-        pairs = (pair for part in self.trained for pair in part.task.difficulty().items())
+        pairs = (pair for part in trained(self.parts) for pair in part.task.difficulty().items())
         return dict(sorted(pairs))  # the largest of each
 
     def eased(self, settings: Mapping[str, Any]) -> "Mixture":
@@ -71,7 +76,7 @@ class MixedProblem(Problem, family=Mixture):
 
     def __post_init__(self) -> None:
         built = [(p, Problem(p.task, p.level, p.format, self.vocabulary)) for p in self.task.parts]
-        weights = np.array([part.weight for part in self.task.trained])
+        weights = np.array([part.weight for part in trained(self.task.parts)])
         problems = tuple(problem for part, problem in built if part.weight)
         vars(self).update(problems=problems, shares=weights / weights.sum())
 

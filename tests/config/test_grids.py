@@ -120,3 +120,12 @@ def test_the_leaderboards_models_differ_in_their_rate_alone():
 def test_a_models_recipe_can_be_set_aside_as_its_variant_says():
     own, plain = (run_config(["model=lstm", *each]) for each in ([], ["recipe/model=null"]))
     assert (own.train.steps, plain.train.steps) == (14000, run_config([]).train.steps)
+
+
+def test_a_plan_reads_its_files_afresh(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    for steps in (7, 8):
+        text = f"# @package _global_\ntrain:\n  steps: {steps}\n"
+        (tmp_path / "experiment/mine.yaml").write_text(text)
+        runs = run_configs([f"config_dir={tmp_path}", "experiment=mine", "seed=0,1"])
+        assert [run.train.steps for run in runs] == [steps, steps]
