@@ -112,7 +112,7 @@ def live_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) ->
         guides[panel].chance = _chance(plot.metric, generator, row.level)
         if plot.floor and generator and count not in guides[panel].floor:
             guides[panel].floor[count] = floor_at(generator, row.level, row.length, plot.metric)
-    note = "state: the numbers kept about the longest training programs. Only attention's grows."
+    note = "state: how many numbers a model holds after its longest training program."
     return Chart("live variables", Y_LABELS[plot.metric], True, points, guides, note)
 
 
