@@ -18,5 +18,8 @@ eval:
 plot:
   slices: false
 grid:
+  # A convolution makes a key depend on its neighbours, and then two reflections do not quite cancel.
+  - ["model=gdn_neg,gdn_pos,deltaproduct", model.layers=1, model.mixers.gdn.conv_size=1,
+     "seed=0,1,2,3,4"]
   - ["model=gdn_neg,gdn_pos,deltaproduct,slots", model.layers=1, "seed=0,1,2"]
   - [model=transformer_rope]

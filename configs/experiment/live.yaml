@@ -1,6 +1,6 @@
 # @package _global_
 # Accuracy against the number of live variables, after training with at most 16. On r_trivial each
-# answer stands in a declaration, so the only question is whether the model has room for it.
+# answer stands in a declaration, so a model needs only to keep it and to find it by its name.
 defaults:
   - override /task: growing
   - override /level: r_trivial
@@ -36,7 +36,10 @@ plot:
 grid:
   # The recurrent layer of this hybrid starts by forgetting within a few tokens, so attention must learn.
   - [model=hybrid_neg, &taps model.mixers.gdn.conv_size=5, "model.mixers.gdn.decay_init=[1.0,2.0]",
-     &one model.mixers.attention.heads=1, &wide model.mixers.attention.head_width=64]
+     &one model.mixers.attention.heads=1, &wide model.mixers.attention.head_width=64,
+     &seeds "seed=0,1,2"]
+  - [model=transformer_local, *one, *wide, model.mixers.local.heads=4,
+     model.mixers.local.head_width=16, *seeds]
   - [model=hybrid_neg, *taps, *one, *wide]
   - ["model=gdn_neg,gdn_pos,deltaproduct", *taps]
   - [model=gdn_neg, *taps, model.mixers.gdn.heads=1, model.mixers.gdn.key_width=128,
