@@ -13,6 +13,7 @@ from statebench.commands._shared import without_filler
 from statebench.commands.eval import find_runs
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig, Seed, Target
+from statebench.evaluation.store import Generator
 from statebench.evaluation.table import write_table
 from statebench.reports._gathering import gather
 from statebench.reports.charts import draw_chart
@@ -38,7 +39,7 @@ class _PositionsCommand(FigureKeys):
 def main(arguments: list[str]) -> None:
     command = from_data(_PositionsCommand, compose("positions", arguments))
     command.style(command.labels)  # a bad size is refused before the work
-    folders, rows = find_runs(command.run), []
+    folders, rows, generators = find_runs(command.run), [], {}
     runs = [load_run(folder.path) for folder in folders]
     tests = [
         (folder, run, target, without_filler(target, run.vocabulary))
@@ -60,6 +61,8 @@ def main(arguments: list[str]) -> None:
             model.to(choose_device(command.device)), config, target, problem, **asked
         )
         rows += [dataclasses.replace(row, **own, **vars(folder.costs())) for row in scored]
+        generator = Generator(problem.task, command.seed, command.split)
+        generators |= {(row.task, row.variant): generator for row in scored}
     table = figure_file.with_name(
         f"{figure_file.stem}.positions.csv" if command.names_a_file else "positions.csv"
     )
@@ -67,7 +70,8 @@ def main(arguments: list[str]) -> None:
     print(f"table: {table}")
 
     found = gather([str(table)])
-    chart = length_chart([row for row, _ in found], {}, PlotConfig(command.metric, floor=False))
+    plot = PlotConfig(command.metric, floor=False)
+    chart = length_chart([row for row, _ in found], generators, plot)
     units = dict.fromkeys(problem.task.unit for *_, problem in tests)
     chart = dataclasses.replace(chart, x_label=f"{' or '.join(units)} read so far")
     command.save(draw_chart(chart, command.style(words_of(found))), figure_file)

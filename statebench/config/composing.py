@@ -187,5 +187,7 @@ def _clear_errors(name: str, overrides: Sequence[str]) -> Iterator[None]:
                 known = OmegaConf.to_container(hydra_compose(name, chosen))
             close = difflib.get_close_matches(unknown[1], flatten(known) | known)
             hint = f"; did you mean {' or '.join(close)}?" if close else ""
-            raise UserError(f"unknown key {unknown[1]}{hint}") from None
+            tasks = only(chosen, "task") if unknown[1].startswith("task.") else []
+            where = f" of {tasks[-1]}" if tasks else ""
+            raise UserError(f"unknown key {unknown[1]}{where}{hint}") from None
         raise UserError(" ".join(f"{error} {error.__cause__ or ''}".split())) from None

@@ -128,6 +128,9 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
     parts = parts_of(overrides, typed(TrainConfig, data["train"], "train").get("weights"))
     if parts:
         data = compose("train", each_part[leading_index(parts)])
+        for part, own in zip(parts, each_part, strict=True):
+            if part.weight and data["train"]["supervision"] == "state":  # not every family has one
+                data["train"]["supervision"] = compose("train", own)["train"]["supervision"]
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
         raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
     for key in map(key_of, only(overrides, "grid", "variant", "constructed", "mixture", "parent")):
@@ -208,6 +211,8 @@ def targets_for(config: RunConfig, overrides: Sequence[str]) -> list[Target]:
     for key in ("task", "format") if config.mixture else ():
         if named := [own for own in fitting if f"{key}={getattr(own, key).name}" in overrides]:
             fitting, overrides = named, [each for each in overrides if key_of(each) != key]
+    if "task" in map(key_of, overrides):  # a part without a level has none to take along
+        fitting = [own for own in fitting if own.task.levels] or fitting
     targets = [_target(own, overrides) for own in fitting or owns[-1:]]
     return [each for i, each in enumerate(targets) if each not in targets[:i]]
 

@@ -10,7 +10,7 @@ from statebench.config.settings import EvalConfig, RunConfig, Target
 from statebench.evaluation.store import Generator
 from statebench.runs._sources import code_behind
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import to_data
+from statebench.runtime.schema import differences, to_data
 from statebench.tasks import Example, Family, Problem, TaskError, Vocabulary, make_example
 
 #: The keys that `eval.live` replaces.
@@ -149,10 +149,10 @@ def target_variant(config: RunConfig, target: Target | None) -> list[str]:
         trained = [getattr(part, key) for part in among]
         is_idle = key == "format" and target and "format" not in target.task.choices()
         own = next((p for p in among if target and getattr(p, key) == getattr(target, key)), None)
+        # What is an edit to one part of a mixture may be what another's file says already.
+        holds = [*own.edits, *differences({key: to_data(getattr(own, key))}, {})] if own else []
         variant = [
-            f"train_{edit}"
-            if edit.startswith(f"{key}.") and not (own and edit in own.edits)
-            else edit
+            f"train_{edit}" if edit.startswith(f"{key}.") and edit not in holds else edit
             for edit in variant
         ]
         if trained and not own and not is_idle:

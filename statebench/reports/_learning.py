@@ -27,9 +27,11 @@ class History(NamedTuple):
     def series(self) -> Series:
         config = self.config
         chosen = {"level": config.train_level, "format": config.format.name}
-        details = [f"{key}={chosen[key]}" for key in config.task.choices()]
-        details += [f"task={config.task.name}", f"{config.supervision} supervision"]
-        return Series(config.model.name, (*details, *config.variant))
+        chosen = {key: chosen[key] for key in config.task.choices()} | {"task": config.task.name}
+        listed = {each.partition("=")[0] for each in config.variant}  # by a mixture
+        details = [f"{key}={name}" for key, name in chosen.items() if key not in listed]
+        details += [f"{config.supervision} supervision", *config.variant]
+        return Series(config.model.name, tuple(details))
 
 
 def draw_learning(

@@ -1,6 +1,7 @@
 """Drawing a score for each level and format, as one coloured table a model and length."""
 
 import math
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 
 from statebench.evaluation.metrics import MISHAPS
 from statebench.evaluation.table import Row
-from statebench.reports._curves import level_order
+from statebench.reports._curves import is_held_out, level_order, settings_in
 from statebench.reports._page import plain_text
 
 #: For each level and format, the rows of each seed by metric.
@@ -24,7 +25,7 @@ def format_grid(rows: Sequence[Row], metric: str) -> Figure | None:
     grids: dict[tuple[str, int], Grid] = defaultdict(lambda: defaultdict(dict))
     for row in sorted(rows, key=lambda row: row.n):
         if row.variables == "all" and row.status == "ok":
-            title = ", ".join(filter(None, [row.model, f"task={row.task}", row.variant]))
+            title = ", ".join(filter(None, [row.model, f"task={row.task}", _across_formats(row)]))
             if not row.is_pretrained:
                 elsewhere = f" on {row.train_level}" * (row.train_level != row.level)
                 title += f", {row.supervision} supervision{elsewhere}"
@@ -39,21 +40,32 @@ def format_grid(rows: Sequence[Row], metric: str) -> Figure | None:
 
     columns = min(len(panels), 2)
     lines = math.ceil(len(panels) / columns)
+    titles = {title: textwrap.fill(title, 60) for title, _ in panels}
+    further_lines = max(title.count("\n") for title in titles.values())
     size = (
-        max(6.0, columns * (1.6 + 0.95 * len(formats))),
-        0.4 + lines * (1.1 + 0.7 * len(levels)),
+        max(6.0, columns * (1.6 + 0.95 * max(len(formats), 4))),
+        0.4 + lines * (1.1 + 0.7 * len(levels) + 0.17 * further_lines),
     )
     figure = Figure(figsize=size, layout="constrained")
     for number, (title, length) in enumerate(panels, start=1):
         axes = figure.add_subplot(lines, columns, number)
         _draw_grid(axes, grids[title, length], metric, levels, formats)
-        axes.set_title(plain_text(f"{textwrap.fill(title, 60)}\n{length:,} assignments"), size=10)
+        axes.set_title(plain_text(f"{titles[title]}\n{length:,} assignments"), size=10)
     chance = " Chance is 0.20." * (metric == "choice")
     figure.supxlabel(
         f"{metric}, over its 95% interval or the range of its seeds.{chance} Blank: not run.",
         size=8,
     )
     return figure
+
+
+def _across_formats(row: Row) -> str:
+    """Its variant, so spelled that a mixture's held-out formats stand beside its trained ones."""
+    settings = settings_in(row.variant)
+    if not any(each.startswith("format=[") for each in settings):
+        return row.variant
+    kept = (each for each in settings if not each.startswith("train_format="))
+    return " ".join(dict.fromkeys(re.sub(r"^train_(?=format\.)", "", each) for each in kept))
 
 
 def _draw_grid(
@@ -69,6 +81,8 @@ def _draw_grid(
             for mishap in (("failed",) if metric == "choice" else MISHAPS)
             if mishap in first and first[mishap].value
         ]
+        if not first[metric].is_pretrained and is_held_out(first[metric]):
+            notes.append("held out")
         if values:
             means[y, x] = fmean(values)
             interval = (first[metric].ci_low, first[metric].ci_high)

@@ -1,7 +1,9 @@
 import pytest
 
+from statebench.commands import positions
 from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
+from statebench.reports.charts import draw_chart
 from tests.helpers import train
 
 pytestmark = pytest.mark.usefixtures("unrendered")
@@ -26,3 +28,13 @@ def test_the_last_position_is_scored_as_the_evaluator_does(tmp_path):
     (variable,) = (r.value for r in read_table(run / "eval/results.csv") if r.metric == "variable")
     assert 0 < variable < 1
     assert scores(run)[30, "variable"] == variable
+
+
+def test_the_figure_has_the_familys_own_chance(tmp_path, monkeypatch):
+    charts = []
+    monkeypatch.setattr(
+        positions, "draw_chart", lambda chart, style: charts.append(chart) or draw_chart(chart)
+    )
+    run = train(tmp_path / "run", "task=group", "task.group=Z4").path
+    assert main(["positions", f"run={run}", "length=8", "samples=2", "probes=2"]) == 0
+    assert [guides.chance for guides in charts[0].guides.values()] == [0.25]

@@ -182,3 +182,8 @@ def test_the_audit_sees_that_lookups_answer_a_short_program_of_many_variables(le
     found = audit(problem_of(level, "task.live=[1024]").task, level, 256, samples=30, seed=0)
     exact = {each.solver: each.value for each in found if each.metric == "exact"}
     assert exact["declared"] < 0.5 < exact["last_1_hops"] < exact["last_4_hops"] == 1
+
+
+def test_chance_counts_the_variables_that_can_be_asked():
+    task = problem_of("general", "task.live=[4]", "task.values=5", "task.asked=9").task
+    assert task.chance("exact") == pytest.approx(1 / 25)

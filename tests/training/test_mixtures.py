@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from statebench.commands.cli import main
-from statebench.config.grids import run_config, run_configs
+from statebench.config.grids import run_config, run_configs, targets_for
 from statebench.config.settings import Target
 from statebench.evaluation.cells import target_variant
 from statebench.evaluation.table import read_table
+from statebench.reports._learning import History
+from statebench.reports.format_grid import format_grid
 from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError, training_batch
 from statebench.training.run import check_run
 from tests.helpers import QUICK_EVAL, train
+from tests.reports.helpers import row
 
 pytestmark = pytest.mark.usefixtures("unrendered")
 
@@ -122,7 +125,7 @@ def test_a_key_goes_to_the_families_that_have_it(tmp_path):
         ("level=[soluble,general] train.weights={general:0,soluble:0}", "nothing to train on"),
         ("level=[soluble,general] train.weights={general:-1}", "must be at least 0"),
         ("task=[small,group] task.live=[4]", "task.live applies to none of small, group"),
-        ("task=[growing,small]", "needs a fixed set of registers"),
+        ("task=[growing,small] train.supervision=state", "needs a fixed set of registers"),
         ("task=group level=[soluble,general]", "level would have no effect"),
         ("model=[gdn_neg,gdn_pos]", "model takes one name"),
     ],
@@ -139,3 +142,26 @@ def test_what_is_held_out_chooses_no_recipe_and_is_not_called_trained():
     trained, held_out = (set(target_variant(config, each)) for each in Target.all_of(config))
     assert trained == {"task=[small,group]", "train.weights={group:0}"}
     assert held_out - trained == {"train_task=small", "task.group=A5"}
+
+
+def test_the_default_labels_are_those_that_every_trained_part_has():
+    assert run_config(["task=[growing,small]"]).supervision == "written"
+    assert run_config(["task=[growing,small]", "train.weights={growing:0}"]).supervision == "state"
+
+
+def test_another_task_is_tested_on_the_levels_that_were_trained():
+    config = run_config(["task=[group,strict]", "level=aperiodic"])
+    assert [each.level for each in targets_for(config, ["task=small"])] == ["aperiodic"]
+
+
+def test_a_run_has_one_name_and_one_grid_across_its_formats():
+    lists = ["format=[code,cubes,rooms]", "train.weights={rooms:0}"]
+    config = run_config([*lists, "format.values=integers"])  # as `code` has them anyway
+    variants = {t.format.name: " ".join(target_variant(config, t)) for t in Target.all_of(config)}
+    assert variants["code"] == variants["cubes"] != variants["rooms"]
+    assert "format=cubes" not in History(config, []).series.details
+
+    rows = [row(format=name, variant=variant) for name, variant in variants.items()]
+    (axes,) = format_grid(rows, "exact").axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["code", "cubes", "rooms"]
+    assert [t.get_position()[0] for t in axes.texts if "held out" in t.get_text()] == [2]

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -92,7 +93,9 @@ class GrowingTask(Family):
         return SpelledFormat("plain", instruction, tuple(names), tuple(values))
 
     def chance(self, metric: str) -> float:
-        return {"exact": 0.0, "variable": 1 / self.values, "choice": 1 / OPTION_COUNT}[metric]
+        asked = (self.asked if self.growth else min(self.asked, live - 2) for live in self.live)
+        exact = fmean(self.values**-count for count in asked)
+        return {"exact": exact, "variable": 1 / self.values, "choice": 1 / OPTION_COUNT}[metric]
 
     def difficulty(self) -> dict[str, float]:
         return {"live": max(self.live), "values": self.values}
