@@ -14,7 +14,7 @@ from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError, training_batch
 from statebench.training.run import check_run
 from tests.helpers import QUICK_EVAL, train
-from tests.reports.helpers import row
+from tests.reports.helpers import row as table_row
 
 pytestmark = pytest.mark.usefixtures("unrendered")
 
@@ -161,7 +161,7 @@ def test_a_run_has_one_name_and_one_grid_across_its_formats():
     assert variants["code"] == variants["cubes"] != variants["rooms"]
     assert "format=cubes" not in History(config, []).series.details
 
-    rows = [row(format=name, variant=variant) for name, variant in variants.items()]
+    rows = [table_row(format=name, variant=variant) for name, variant in variants.items()]
     (axes,) = format_grid(rows, "exact").axes
     assert [label.get_text() for label in axes.get_xticklabels()] == ["code", "cubes", "rooms"]
     assert [t.get_position()[0] for t in axes.texts if "held out" in t.get_text()] == [2]
