@@ -39,7 +39,8 @@ class _PositionsCommand(FigureKeys):
 def main(arguments: list[str]) -> None:
     command = from_data(_PositionsCommand, compose("positions", arguments))
     command.style(command.labels)  # a bad size is refused before the work
-    folders, rows, generators = find_runs(command.run), [], {}
+    folders, rows = find_runs(command.run), []
+    generators: dict[tuple[str, str], Generator] = {}
     runs = [load_run(folder.path) for folder in folders]
     tests = [
         (folder, run, target, without_filler(target, run.vocabulary))
