@@ -143,6 +143,8 @@ def _seed_note(points: Sequence[Point], bands: bool) -> str:
     for point in points:
         seeds[point.panel, point.series, point.x].add(point.seed)
     counts = sorted({len(each) for each in seeds.values()})
+    if not bands and counts[0] == 1 and counts[1:]:
+        return f"A line is one seed, or the mean of {' or '.join(map(str, counts[1:]))}."
     notes = ["One seed" + ": the band is a 95% interval" * bands] if counts[0] == 1 else []
     if several := " or ".join(str(count) for count in counts if count > 1):
         notes.append(
