@@ -11,10 +11,10 @@ eval:
   lengths: [256, 4096, 64000]
   samples: 32
 grid:
-  - [+model.mixers.slots.rounds=false]
-  - [train.penalty=0]
-  - [model.mixers.slots.noise=0]
-  - ["train.lengths=[64]"]
+  - [+model.mixers.slots.rounds=false, &longer train.steps=4000]
+  - [train.penalty=0, *longer]
+  - [model.mixers.slots.noise=0, *longer]
+  - ["train.lengths=[64]", *longer]
   - [level=soluble, +model.mixers.slots.rounds=false]
   - [level=soluble, model.mixers.slots.kept_angles=null]
   - [level=soluble, "train.stages=[]"]

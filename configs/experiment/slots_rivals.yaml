@@ -1,6 +1,6 @@
 # @package _global_
-# The task and labels of experiment=slots, with ten times its 6.9 million tokens. The recipe is the
-# one that was tuned for gdn_neg on 16 variables.
+# The task and labels of experiment=slots, with 69 million tokens, over ten times its own. The recipe
+# is the one that was tuned for gdn_neg on 16 variables.
 defaults:
   - override /scale: laptop
   - override /task: strict

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [tiny_strict_slots_general]
