@@ -129,19 +129,24 @@ def test_a_decision_that_rounding_could_turn_is_not_trusted():
         prove(model, problem)
 
 
-@pytest.mark.parametrize(("slot", "is_harmless"), [(0, True), (3, False)])
-def test_an_answer_may_disturb_only_registers_that_were_asked_for(slot, is_harmless):
+@pytest.mark.parametrize(
+    ("slot", "runner_up", "is_harmless"),
+    [(0, None, True), (3, None, False), (0, 6, True), (6, 3, False)],
+)
+def test_an_answer_may_disturb_only_registers_that_were_asked_for(slot, runner_up, is_harmless):
     model, problem = solver("general")
     mixer = model.mixers[0]
     # After "c ?= 7", the semicolon writes, to the slot that "?=" names.
     is_asking = FIRST_SLOT + 8
     nudge(model, problem, "?=", is_asking, 1)
     mixer.address.weight.data[slot, is_asking] = 0.3
+    if runner_up:  # so close that rounding could pick it
+        mixer.address.weight.data[runner_up, is_asking] = 0.299
     for channel, column, tap, weight in ((5, FIRST_SLOT + 2, 0, 0.3), (6, is_asking, 1, 1.4)):
         mixer.gate_input.weight.data[channel, column] = 10
         mixer.gate_taps.data[tap, channel] = 1
         mixer.gates.weight.data[0, channel] = weight
-    assert (find_error(model, problem, 30_000) is None) == is_harmless
+    assert (find_error(model, problem, 30_000) is None) == (slot != 3)
     if is_harmless:
         assert prove(model, problem).margin > 0
     else:

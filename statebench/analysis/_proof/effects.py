@@ -146,7 +146,10 @@ class Head:
         for place, token in enumerate(tokens):
             _, source, target = token.addresses[:, self.index].T[:, token.row]
             write, move, add, guard = token.gates[:, self.index].T[:, token.row]
-            is_elsewhere = (target != OPEN) & ~(target[..., None] == needed).any(axis=-1)
+            may_write = token.may_write[:, self.index]
+            at_risk = may_write[token.row[..., None], needed] & (needed != _NO_SLOT)
+            may_be_own = may_write[token.row, own] & (own != _NO_SLOT)
+            is_elsewhere = ~(at_risk.any(axis=-1) | may_be_own)
             changes_nothing = (guard == 1) | ((move == 1) & (add == 0) & (source == target))
             is_held_off = (guard == 1) & (is_written | was_used)
             is_own = (write != 0) & (target == own) & ~is_held_off

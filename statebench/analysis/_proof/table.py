@@ -29,6 +29,8 @@ class Token:
     row: Integers  # [C, N]
     addresses: Integers  # [rows, H, 3]: query, source, target
     gates: Integers  # [rows, H, 4]
+    #: [rows, H, K]: the slots that the target can be rounded to. Several, where it is open.
+    may_write: NDArray[np.bool_]
     #: [rows, H, V]: the least and the most that the operand can be rounded to.
     least: Integers
     most: Integers
@@ -47,6 +49,7 @@ def tabulate(model: Backbone, kind: LineKind) -> list[Token]:
                 row=row,
                 addresses=_whole(torch.stack([_choice(x) for x in addresses], dim=-1)),
                 gates=_whole(torch.where(gates.abs() > ALLOWANCE, gates > 0, OPEN)),
+                may_write=_contenders(logits.target).numpy(),
                 least=_whole((operand - ALLOWANCE).round()),
                 most=_whole((operand + ALLOWANCE).round()),
                 float_error=float(
@@ -83,10 +86,12 @@ def _instructions(model: Backbone, windows: Tokens) -> Instructions:
     return Instructions(*map(torch.cat, zip(*parts, strict=True)))
 
 
+def _contenders(logits: Tensor) -> Tensor:
+    return logits >= logits.amax(dim=-1, keepdim=True) - 2 * ALLOWANCE
+
+
 def _choice(logits: Tensor) -> Tensor:
-    best, slot = logits.max(dim=-1, keepdim=True)
-    is_clear = (logits >= best - 2 * ALLOWANCE).sum(dim=-1) == 1
-    return slot[..., 0].where(is_clear, OPEN)
+    return logits.argmax(dim=-1).where(_contenders(logits).sum(dim=-1) == 1, OPEN)
 
 
 def _whole(x: Tensor) -> Integers:
