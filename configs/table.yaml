@@ -8,6 +8,6 @@ labels: {}          # 'labels.gdn_neg=Gated DeltaNet' labels.train.lr=rate; labe
 order: null         # the models and levels that come first: order=kda_neg,gdn_neg
 metric: exact       # exact, variable, choice
 lengths: []         # the columns; []: all that were scored or, of many, every fourfold one from 64
-columns: [seeds, horizon, parameters, state, training]   # after the scores; a CSV has all
+columns: [seeds, horizon, parameters, state, training, hardest]   # after the scores; a CSV has all
 spread: sd          # over seeds: sd or range
 by_variables: false # one line for each number of variables

@@ -1,20 +1,17 @@
 # python train.py model=gdn_neg level=general train.steps=2000
 # python train.py -m model=gdn_pos,gdn_neg seed=0,1      (several runs, one after another)
 # python train.py 'level=[aperiodic,general]'            (one run on both; also task and format)
+#
+# Later wins: this file, the scale, the model, the task, the experiment, the command line.
+# `python train.py --help` shows this file with the values that your command would use.
 defaults:
   - eval   # `python eval.py --help` explains eval.*, plot.*, device and threads
   - _self_
-  - scale: tiny      # tiny, laptop, small, paper
-  - optional recipe/task: ${scale}_${task}_${level}   # before the model, whose own sizes win
+  - scale: laptop    # tiny, laptop, small, paper
   - model: gdn_neg   # any file of model/
   - level: general   # r_trivial, aperiodic, soluble, general
-  - task: small      # small, paper, strict; group, growing
+  - task: paper      # paper (as published), strict, small; group, growing
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
-  - optional recipe/model: ${scale}_${model}
-  - optional recipe/level: ${scale}_${level}
-  - optional recipe/cell: ${scale}_${model}_${level}
-  - optional recipe/family: ${task}
-  - optional recipe/task_cell: ${scale}_${task}_${model}_${level}
   - experiment: null
 
 seed: 0
@@ -22,6 +19,7 @@ run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
 
 model:
   match_parameters: null   # a number, or a model's name: sets model.feed_forward to match it
+  tuning: true             # false sets aside the `tuned` list of the model's file
 
 train:
   steps: 4000
@@ -36,12 +34,13 @@ train:
 
   lengths: [8, 16, 32, 64, 128, 256]
   length_cap: 256           # longer training leaves the protocol, and shows in `variant`
-  schedule: curriculum      # curriculum: one length after another; mixed: all in every step
-  stages: []                # easier tasks to pass first, in place of the shorter lengths:
+  window: null              # tokens; packs programs end to end, with nothing reset between them
+  schedule: ladder          # ladder: from the task's gentlest programs up to the whole task;
+                            # curriculum: one length after another; mixed: all in every step
+  stages: []                # easier tasks of your own to pass first, in place of the ladder:
                             # [{length: 8, variables: [2, 4], values: 10, filler_shares: [0]}, ...]
                             # docs/training.md lists all the keys of a stage.
   final_share: 0.0          # share of the steps kept for the whole task, even if a stage stalls
-  head_start: 0             # stages, from the first, in which no block but the first learns
   restart_every: 0          # steps after which a run that is still in a stage draws new weights;
                             # 0: never
   promote_at: 0.9           # running answer accuracy that moves the curriculum on

@@ -37,4 +37,5 @@ def load_results(*tables: str | Path, baselines: str | Iterable[str] = ()) -> "p
     found = gather(map(str, tables), listed(baselines) if isinstance(baselines, str) else baselines)
     frame = pd.DataFrame([vars(row) for row, _ in found], columns=COLUMNS[1:])
     numbers = dict.fromkeys(["value", "ci_low", "ci_high", "train_seconds"], "float64")
-    return frame.astype(numbers | {"parameters": "Int64", "state_size": "Int64"})
+    counts = ["parameters", "state_size", "hardest_length", "tokens_to_hardest"]
+    return frame.astype(numbers | dict.fromkeys(counts, "Int64"))

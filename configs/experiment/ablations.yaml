@@ -1,6 +1,8 @@
 # @package _global_
 # gdn_exact without one ingredient at a time.
 defaults:
+  - override /scale: tiny
+  - override /task: small
   - override /model: gdn_exact
 eval:
   lengths: [256, 1024, 4096, 16384, 64000]

@@ -1,5 +1,8 @@
 # @package _global_
-# The trials behind the default recipe, scored on long validation programs.
+# The trials behind the defaults of scale=tiny, scored on long validation programs.
+defaults:
+  - override /scale: tiny
+  - override /task: small
 seed: 101
 train:
   steps: 3000

@@ -1,10 +1,12 @@
 # @package _global_
 # Parity, with every prefix labelled. The recurrent models have one layer.
 defaults:
+  - override /scale: tiny
   - override /task: group
-  - override /recipe/model: null
 task:
   group: Z2
+model:
+  tuning: false
 train:
   supervision: written
   steps: 1500

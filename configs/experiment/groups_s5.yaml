@@ -1,8 +1,10 @@
 # @package _global_
 # S5 with all its elements, and every prefix labelled.
 defaults:
+  - override /scale: tiny
   - override /task: group
-  - override /recipe/model: null
+model:
+  tuning: false
 train:
   supervision: written
   steps: 7000

@@ -1,12 +1,13 @@
 # @package _global_
 # gdn_exact on task=strict, with a row for each of 17 registers and room for 100 values.
 defaults:
+  - override /scale: tiny
   - override /model: gdn_exact
   - override /task: strict
-  - override /recipe/task: null
 model:
   mixers:
     exact: {key_width: 32, value_width: 32}
+    gdn: {key_width: 16, value_width: 16}
 plot:
   slices: false
 eval:

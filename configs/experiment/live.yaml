@@ -2,13 +2,14 @@
 # Accuracy against the number of live variables, after training with at most 16. On r_trivial each
 # answer stands in a declaration, so a model needs only to keep it and to find it by its name.
 defaults:
+  - override /scale: tiny
   - override /task: growing
   - override /level: r_trivial
-  - override /recipe/model: null
 task:
   asked: 14
   values: 50
 model:
+  tuning: false
   feed_forward: 32
 train:
   supervision: answer

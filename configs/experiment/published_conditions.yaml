@@ -4,8 +4,9 @@ defaults:
   - study
   - _self_
   - override /task: paper
-  - override /recipe/task: null
-  - override /recipe/task_cell: null
+model:
+  mixers:
+    gdn: {heads: 4, key_width: 16, value_width: 16}
 train:
   supervision: all
 plot:

@@ -1,12 +1,11 @@
 # @package _global_
 # The trials behind experiment=published, on validation programs. docs/results.md cites them.
 defaults:
+  - override /scale: tiny
   - override /task: paper
-  - override /recipe/task: null
-  - override /recipe/model: null
-  - override /recipe/level: null
 seed: 100
 model:
+  tuning: false
   width: 64
   layers: 2
   feed_forward: 32

@@ -1,6 +1,7 @@
 # @package _global_
 # Exact on task=strict at 64,000 assignments, from final answers alone.
 defaults:
+  - override /scale: tiny
   - override /model: slots
   - override /task: strict
 train:

@@ -1,6 +1,7 @@
 # @package _global_
 # experiment=slots on general and soluble, without one ingredient at a time.
 defaults:
+  - override /scale: tiny
   - override /model: slots
   - override /task: strict
 train:

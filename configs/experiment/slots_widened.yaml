@@ -1,6 +1,7 @@
 # @package _global_
 # experiment=slots on general, in other wordings, under hard filler, and below attention.
 defaults:
+  - override /scale: tiny
   - override /model: slots
   - override /task: strict
 train:

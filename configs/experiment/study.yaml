@@ -1,5 +1,8 @@
 # @package _global_
 # The published comparison on a laptop: six models on four levels, with three seeds on general.
+defaults:
+  - override /scale: tiny
+  - override /task: small
 train:
   steps: 1500
   # The defaults of these three were chosen for gdn_neg on long programs, which would favour it.

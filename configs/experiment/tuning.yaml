@@ -1,5 +1,8 @@
 # @package _global_
 # Every trial behind the study's recipes, scored on validation programs at training lengths.
+defaults:
+  - override /scale: tiny
+  - override /task: small
 seed: 100
 train:
   steps: 1000

@@ -1,10 +1,11 @@
 # @package _global_
 # Every recurrent model at one size, with one budget, and final answers as the only label.
-# A model's own recipe is set aside: its rate alone differs, and zoo_tuning chose that.
+# A model's own tuning is set aside: its rate alone differs, and zoo_tuning chose that.
 defaults:
-  - override /recipe/model: null
-  - override /recipe/cell: null
+  - override /scale: tiny
+  - override /task: small
 model:
+  tuning: false
   match_parameters: gdn_neg
 train:
   supervision: answer

@@ -21,3 +21,12 @@ model:
       decay_init: [0.05, 0.05]
 train:
   penalty: 10.0
+tuned:
+  # Chosen on long validation programs. Short programs give the rounded layer steadier gradients.
+  - when: {scale: tiny}
+    train: {review: 0.5, weight_decay: 0.0, label_smoothing: 0.1, decay: 0.4}
+  # Room for 17 registers.
+  - when: {scale: tiny, task: [paper, strict], level: general}
+    model: &roomy {mixers: {exact: {key_width: 32, value_width: 32}}}
+  - when: {scale: [laptop, small, paper]}
+    model: *roomy

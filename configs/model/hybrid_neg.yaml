@@ -7,3 +7,9 @@ mixers:
   attention:
     target: statebench.models.attention.Attention
     rope_base: null
+tuned:
+  - when: {scale: tiny}   # chosen by experiment=tuning
+    train: {lr: 2e-2}
+  # Over a single recurrent layer, attention does the tracking, and fails beyond its training length.
+  - when: {scale: laptop}
+    model: {width: 48, layers: 3}

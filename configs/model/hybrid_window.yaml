@@ -4,3 +4,6 @@ mixers:
   attention:
     target: statebench.models.window_attention.WindowAttention
     window: 128
+tuned:
+  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+    train: {lr: 1e-2}

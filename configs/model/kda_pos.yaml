@@ -9,3 +9,6 @@ mixers:
     value_width: ${model.mixers.gdn.value_width}
     conv_size: ${model.mixers.gdn.conv_size}
     decay_init: ${model.mixers.gdn.decay_init}
+tuned:
+  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+    train: {lr: 5e-3}

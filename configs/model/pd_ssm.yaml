@@ -5,3 +5,6 @@ mixers:
     target: statebench.models.pd_ssm.PDSSM
     state_width: 32
     matrices: 8
+tuned:
+  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+    train: {lr: 5e-3}

@@ -17,6 +17,7 @@ train:
   label_smoothing: 0.0
   z_loss: 1e-5
   schedule: mixed
+  window: 8192
   optimizer: adamw
   lr: 1.9e-3
   weight_decay: 0.1

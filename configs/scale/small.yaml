@@ -18,3 +18,7 @@ train:
 eval:
   attention_budget: 1e16
   segment_tokens: 65536
+tuned:
+  # The published loss. Other families have one answer in a long prompt, and keep their dense labels.
+  - when: {family: statebench}
+    train: {supervision: all}

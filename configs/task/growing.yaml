@@ -8,3 +8,5 @@ asked: 3           # live variables in the query
 values: 10
 letters: 16        # in the alphabet of the names
 spelling: 3        # letters in a name; longer names follow when these run out
+tuned:
+  - train: {supervision: written}   # there is no fixed set of registers for `state` to label

@@ -1,7 +1,7 @@
 """What `--help` and `--cfg job` print."""
 
+import re
 import textwrap
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -10,33 +10,75 @@ import yaml
 from statebench.config._overrides import expand, key_of, only, path_value
 from statebench.config.composing import compose
 from statebench.config.grids import TARGET_KEYS, run_configs
+from statebench.config.layers import BUILT_IN, names_in
+from statebench.config.settings import UNTUNED, RunConfig
+from statebench.config.summary import traced_settings
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import flatten, to_data
+from statebench.runtime.schema import flatten, spell, to_data
 from statebench.sweeps.settings import SweepConfig
 
-_CONFIGS = Path(str(resources.files("statebench.configs")))
 _TRAINS = ("train", "check", "sweep")
 _FLAGS = """\
 config_dir=DIR   a folder of your own models, tasks, formats and experiments; also --config-dir DIR
 --cfg job        print the settings that the command would use, and stop"""
+_USAGE = {
+    "task": "DIR INDEX",
+    "resume": "RUN [key=value ...]\n\nThe keys are those that change nothing that is learned, such "
+    "as device, threads, eval.* and train.log_every.",
+}
 _MULTIRUN = "-m               take comma lists, and train the runs in turn"
 
 
 def help_of(command: str, arguments: list[str]) -> str:
     if not (keys := _file_of(command, arguments)).is_file():
-        return f"usage: statebench {command} DIR{' INDEX' if command == 'task' else ''}"
-    back_ends = [file for file in _CONFIGS.glob("lm/*.yaml") if f"lm={file.stem}" in arguments]
+        return f"usage: statebench {command} {_USAGE.get(command, 'DIR')}"
+    back_ends = [file for file in BUILT_IN.glob("lm/*.yaml") if f"lm={file.stem}" in arguments]
     parts = [keys.read_text(), *(f"lm:\n{textwrap.indent(f.read_text(), '  ')}" for f in back_ends)]
     if command in _TRAINS:
-        theirs = [Path(path_value(each) or "") for each in only(arguments, "config_dir")]
+        folders = [BUILT_IN, *(Path(path_value(x) or "") for x in only(arguments, "config_dir"))]
         for group in ("model", "task", "experiment"):
-            names = {file.stem for at in (_CONFIGS, *theirs) for file in at.glob(f"{group}/*.yaml")}
-            parts.append(textwrap.fill(f"{group}= {', '.join(sorted(names))}", 100) + "\n")
-        for config in run_configs(only(arguments, "scale", "model", "level", "task", "config_dir")):
-            own = flatten({"model": to_data(config.model)})
-            title = f"model={own.pop('model.name')} has these keys; +KEY adds a mixer's others:\n"
-            parts.append(title + "".join(f"  {key}={value}\n" for key, value in own.items()))
+            parts.append(
+                textwrap.fill(f"{group}= {', '.join(names_in(group, folders))}", 100) + "\n"
+            )
+        own = only(arguments, *SweepConfig.__annotations__) if command == "sweep" else []
+        config, *others = run_configs([each for each in arguments if each not in own])
+        if command == "train":
+            parts[0] = _with_values(parts[0], config)
+        keys_of_model = flatten({"model": to_data(config.model)})
+        title = (
+            f"model={keys_of_model.pop('model.name')} has these keys; +KEY adds a mixer's others:"
+        )
+        parts.append("\n  ".join([title, *(f"{k}={x}" for k, x in keys_of_model.items())]) + "\n")
+        parts.append(f"{traced_settings(config)}\n")
+        if others:
+            parts.append(f"The values are those of the first of {1 + len(others)} runs.\n")
     return "\n".join([*parts, _FLAGS, *[_MULTIRUN] * (command == "train")])
+
+
+def _with_values(text: str, config: RunConfig) -> str:
+    """train.yaml with its comments, and with the values that this run would have."""
+    values = to_data(config)
+    values["model"] |= {"tuning": UNTUNED not in config.variant}
+    for source in config.sources:
+        if source.startswith("model.match_parameters="):
+            values["model"]["match_parameters"] = yaml.safe_load(source.partition("=")[2])
+    chosen = {"model": config.model.name, "task": config.task.name, "format": config.format.name}
+    values["defaults"] = chosen | {"scale": config.scale, "level": config.train_level}
+    lines, section = [], values
+    for line in text.splitlines():
+        if heading := re.fullmatch(r"(\w+):", line):
+            section = values[heading[1]]
+        elif setting := re.fullmatch(r"( *(?:- )?)(\w+): [^#]*?( +#.*)?", line):
+            indent, key, comment = setting.groups("")
+            if key in (held := section if indent else values):
+                start = f"{indent}{key}: {spell(held[key])}"
+                line = (
+                    f"{start:<{line.find('#') - 1}} {comment.strip()}".rstrip()
+                    if comment
+                    else start
+                )
+        lines.append(line)
+    return "\n".join(lines) + "\n"
 
 
 def settings_of(command: str, arguments: list[str]) -> str:
@@ -61,4 +103,4 @@ def settings_of(command: str, arguments: list[str]) -> str:
 
 def _file_of(command: str, arguments: list[str]) -> Path:
     is_lm = command == "eval" and only(arguments, "lm")
-    return _CONFIGS / f"{'eval_lm' if is_lm else command}.yaml"
+    return BUILT_IN / f"{'eval_lm' if is_lm else command}.yaml"

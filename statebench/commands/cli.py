@@ -15,6 +15,7 @@ from statebench.runtime.errors import Interrupted, UserError
 
 COMMANDS = {
     "train": "train a model, then evaluate it",
+    "resume": "continue a run from its own stored settings",
     "eval": "score trained runs or language models, and draw their curves",
     "plot": "draw results for print, beside the committed baselines",
     "table": "write results as a table over seeds: Markdown, LaTeX or CSV",

@@ -16,7 +16,7 @@ from statebench.runtime.files import locked, make_writable_folder
 def main(arguments: list[str]) -> None:
     task = only(arguments, "task", "config_dir")
     settings = compose("construct", [argument for argument in arguments if argument not in task])
-    config = run_config([f"level={settings['level']}", *task])
+    config = run_config(["scale=tiny", "task=small", f"level={settings['level']}", *task])
     problem = of_statebench(config.problem())
     model = construct(problem)
     config = dataclasses.replace(

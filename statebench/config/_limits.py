@@ -23,6 +23,7 @@ LIMITS: dict[str, float] = {
     "model.mixers.*.matrices": 1_024,
     "train.steps": 1e9,
     "train.batch": 2**24,
+    "train.window": 2**24,
     "train.micro_batch_tokens": 1e9,
     "train.validation_samples": 1e6,
     # Beyond these, the first update overflows float32.

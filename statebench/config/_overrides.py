@@ -66,8 +66,6 @@ def meaning(override: str) -> tuple[str, Any]:
 def as_typed(override: str) -> str:
     """With quotes around any text that Hydra would take for a number."""
     key, _, text = override.partition("=")
-    if key.startswith("recipe/") and text == "null":  # as a variant says it
-        return f"~{key}"
     if key_of(override) not in TEXT_KEYS or set(text) & set("'\"[({"):
         return override
     items = [f"'{item}'" if _is_number(item) else item for item in text.split(",")]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from hydra import compose as hydra_compose
@@ -31,8 +31,11 @@ from statebench.config._overrides import (
     path_value,
     verbatim_value,
 )
+from statebench.config.layers import RECIPES_ARE_GONE, apply_tuning, drop_tuned
+from statebench.config.tuning import Source
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import flatten
+from statebench.tasks import TaskError
 from statebench.tasks.family import family_named
 
 #: The groups whose choices name a run in a results table.
@@ -41,11 +44,21 @@ GROUPS = ("scale", "model", "level", "task", "format")
 NAME_KEYS = ("model.name", "task.name", "format.name")
 
 
-def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
-    """configs/`name`.yaml with `overrides`, as plain data.
+class Composed(NamedTuple):
+    data: dict[str, Any]
+    #: The file that was chosen from each group.
+    choices: dict[str, Any]
+    #: Of each key of a run. Other commands have none.
+    sources: dict[str, Source]
 
-    A model, task or format takes the name of its file, so a copied file cannot pass for its source.
-    """
+
+def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
+    """configs/`name`.yaml with `overrides`, as plain data."""
+    return compose_traced(name, overrides).data
+
+
+def compose_traced(name: str, overrides: Sequence[str]) -> Composed:
+    """A model, task or format takes its file's name, so a copy cannot pass for its source."""
     paths = {key_of(override): path_value(override) for override in only(overrides, *PATH_KEYS)}
     verbatim = only(overrides, *VERBATIM_KEYS)
     rest = [
@@ -54,6 +67,8 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
     config_dir = paths.pop("config_dir", None)
     rest += _search_path(overrides)
     for override in rest:
+        if key_of(override).startswith("recipe/"):
+            raise UserError(f"{key_of(override)}: {RECIPES_ARE_GONE}")
         if parse(override).is_sweep_override():
             raise UserError(f"{override} names several values; write a list as [a,b]")
         key, value = meaning(override)
@@ -64,7 +79,7 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
         if key in NAME_KEYS:
             raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
 
-    data, choices = copy.deepcopy(_composer.get()(name, tuple(rest)))
+    data, choices, sources = copy.deepcopy(_composer.get()(name, tuple(rest)))
     if config_dir:
         _refuse_shadowed_files(Path(config_dir), choices)
     if "experiment" in data:
@@ -79,15 +94,7 @@ def compose(name: str, overrides: Sequence[str]) -> dict[str, Any]:
         raise UserError(f"unknown key {key}; valid keys: {', '.join(data)}")
     for override in verbatim:
         _set_verbatim(data, override)
-    return {**data, **paths}
-
-
-def has_model_recipes(overrides: Sequence[str]) -> bool:
-    """False for an experiment that sets them aside, so as to treat all models alike."""
-    if not (chosen := only(overrides, "experiment")):
-        return True
-    _, choices = _composer.get()("train", (*chosen, *_search_path(overrides)))
-    return choices["recipe/model"] is not None
+    return Composed({**data, **paths}, choices, sources)
 
 
 @contextmanager
@@ -106,6 +113,8 @@ def _search_path(overrides: Sequence[str]) -> list[str]:
         return []
     if not Path(config_dir).is_dir():
         raise UserError(f"config_dir: {config_dir} is not a folder")
+    if any(Path(config_dir).glob("recipe/**/*.yaml")):
+        raise UserError(f"{Path(config_dir, 'recipe')}: {RECIPES_ARE_GONE}")
     escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
     return [f"hydra.searchpath=['file://{escaped}']"]
 
@@ -126,14 +135,16 @@ def _set_verbatim(data: dict[str, Any], override: str) -> None:
         raise UserError(f"{root} takes one key at a time, as in {root}.NAME=VALUE")
 
 
-def _composed(name: str, overrides: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
-    """The settings, and the file that was chosen from each group."""
+def _composed(name: str, overrides: tuple[str, ...]) -> Composed:
     files = initialize_config_module("statebench.configs", version_base="1.3")
     with files, _clear_errors(name, overrides):
         config = hydra_compose(name, list(overrides), return_hydra_config=True)
         choices = dict(config.hydra.runtime.choices)
         body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        return OmegaConf.to_container(body, resolve=True, throw_on_missing=True), choices
+        drop_tuned(body)
+        sources = apply_tuning(body, choices, overrides) if name == "train" else {}
+        data: Any = OmegaConf.to_container(body, resolve=True, throw_on_missing=True)
+        return Composed(data, choices, sources)
 
 
 _composer = ContextVar("composer", default=_composed)
@@ -178,7 +189,11 @@ def _clear_errors(name: str, overrides: Sequence[str]) -> Iterator[None]:
         raise UserError(f"unknown {group} {choice!r}; valid: {valid}") from None
     except yaml.YAMLError as error:
         raise UserError(f"a config file is not valid YAML: {error}") from None
+    except TaskError:
+        raise
     except (HydraException, OmegaConfBaseException, ValueError) as error:
+        if re.search(r"Could not override '/?recipe/", str(error)):
+            raise UserError(f"{str(error).partition(':')[0]}: {RECIPES_ARE_GONE}") from None
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             choices = (*GROUPS, "experiment", "lm", "plan", "hydra.searchpath")
             chosen = [each for each in overrides if key_of(each) in {*choices} - {unknown[1]}]

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from omegaconf import OmegaConf
@@ -23,18 +23,20 @@ from statebench.config._overrides import (
     parse,
     path_value,
 )
-from statebench.config._parent import parent_variant, with_parent
+from statebench.config._parent import with_parent
 from statebench.config.composing import (
     GROUPS,
     NAME_KEYS,
     compose,
+    compose_traced,
     composing_once,
-    has_model_recipes,
     refuse_level_and_format,
 )
-from statebench.config.settings import OPERATIONAL, RunConfig, Target, TrainConfig
+from statebench.config.settings import DERIVED, OPERATIONAL, UNTUNED, RunConfig, Target, TrainConfig
+from statebench.config.tuning import Source
+from statebench.config.variant import by_source, departures
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import differences, flatten, from_data, to_data, typed
+from statebench.runtime.schema import differences, flatten, from_data, require, to_data, typed
 from statebench.tasks import Family
 from statebench.tasks._mixture import leading_index
 
@@ -47,6 +49,8 @@ _NO_DEPARTURE = (
     *(*GROUPS, "seed", "train.supervision", "config_dir", "run_dir", "device", "threads"),
     *(f"train.{key}" for key in OPERATIONAL),
 )
+#: In a mixture, a default supervision gives way to one that another part needs.
+_YIELDS_TO = {("all", "state"), ("all", "written"), ("state", "written")}
 
 
 @composing_once()
@@ -58,37 +62,24 @@ def run_config(overrides: Sequence[str]) -> RunConfig:
 
 
 def _run_config(overrides: Sequence[str]) -> RunConfig:
-    config = _bare_run_config(overrides)
+    config, sources, is_tuned = _bare_run_config(overrides)
     keys = [key_of(each) for each in overrides if not only([each], "eval", "plot", "wandb")]
     default = config
-    # Without their recipes all models have the same defaults, and so their variants compare.
-    set_aside = [] if has_model_recipes(overrides) else ["recipe/model", "recipe/cell"]
+    # Without their tuning all models have the same defaults, and so their variants compare.
+    untuned = [] if is_tuned else [UNTUNED]
     if not set(keys) <= set(_NO_DEPARTURE):
         named = {"scale": config.scale, "model": config.model.name, "task": config.task.name}
         chosen = {"level": config.level, "format": config.format.name}
         named |= {key: chosen[key] for key in config.task.choices()}
         named |= {"seed": str(config.seed), "train.supervision": config.train.supervision}
         plain = [f"{key}={choice}" for key, choice in named.items()]
-        plain += [f"~{group}" for group in set_aside]
-        default = _bare_run_config([*plain, *only(overrides, "config_dir")])
+        default = _bare_run_config([*plain, *untuned, *only(overrides, "config_dir")]).config
     mixers = _typed_like(config.model.mixers, default.model.mixers)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=mixers))
-    alone = (dataclasses.replace(each, mixture=(), parent=None) for each in (config, default))
-    variant = differences(*(each.identity() for each in alone))
-    variant = [each for each in variant if not key_of(each).startswith("train.weights")]
-    if weights := sorted((config.train.weights or {}).items()):
-        variant.append(f"train.weights={{{','.join(f'{name}:{x:g}' for name, x in weights)}}}")
-    if "format" not in config.task.choices():  # its format follows from the task
-        variant = [each for each in variant if not each.startswith("format.")]
-    lists = {key: names for key, names in lists_in(overrides).items() if names[1:]}
-    variant += [f"{key}=[{','.join(lists[key])}]" for key in ("task", "format") if key in lists]
-    variant += [edit for part in config.mixture for edit in part.edits]
-    variant = [*dict.fromkeys(variant), *parent_variant(config)]
-    if set_aside:
-        variant.insert(0, "recipe/model=null")
-    if config.scale != "tiny":
+    variant = [*untuned, *departures(config, default, sources, lists_in(overrides))]
+    if config.scale != "tiny":  # in stored variants, no scale means tiny
         variant.insert(0, f"scale={config.scale}")
-    return dataclasses.replace(config, variant=tuple(variant))
+    return dataclasses.replace(config, variant=tuple(variant), sources=by_source(config, sources))
 
 
 def _typed_like(value: Any, default: Any) -> Any:
@@ -122,22 +113,34 @@ def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) ->
             log.warning("%s in %s has no effect on these runs", key, path)
 
 
-def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
+class _Bare(NamedTuple):
+    #: Without its variant.
+    config: RunConfig
+    sources: dict[str, Source]
+    is_tuned: bool
+
+
+def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     each_part = for_each_part(overrides)
-    data = compose("train", each_part[-1])
+    data, _, sources = compose_traced("train", each_part[-1])
     parts = parts_of(overrides, typed(TrainConfig, data["train"], "train").get("weights"))
     if parts:
-        data = compose("train", each_part[leading_index(parts)])
-        for part, own in zip(parts, each_part, strict=True):
-            if part.weight and data["train"]["supervision"] == "state":  # not every family has one
-                data["train"]["supervision"] = compose("train", own)["train"]["supervision"]
+        data, _, sources = compose_traced("train", each_part[leading_index(parts)])
+        trained = (own for part, own in zip(parts, each_part, strict=True) if part.weight)
+        for theirs in (compose_traced("train", own) for own in trained):
+            wanted = theirs.data["train"]["supervision"]
+            if (data["train"]["supervision"], wanted) in _YIELDS_TO:
+                data["train"]["supervision"] = wanted
+                sources["train.supervision"] = theirs.sources["train.supervision"]
     for key in map(key_of, only(overrides, *EVAL_ONLY_KEYS)):
         raise UserError(f"{key} is a key of eval.py; a run's folder is run_dir")
-    for key in map(key_of, only(overrides, "grid", "variant", "constructed", "mixture", "parent")):
+    for key in map(key_of, only(overrides, "grid", "tuned", *DERIVED)):
         raise UserError(f"{key} cannot be set on the command line")
     for key in ("grid", *EVAL_ONLY_KEYS):
         del data[key]
     wanted = data["model"].pop("match_parameters", None)
+    is_tuned = data["model"].pop("tuning", True)
+    require(isinstance(is_tuned, bool), "model.tuning", "true or false", is_tuned)
     config = with_parent(from_data(RunConfig, data | {"mixture": parts}))
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
@@ -147,7 +150,10 @@ def _bare_run_config(overrides: Sequence[str]) -> RunConfig:
             raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
-    return config if wanted is None else matched(config, _parameters(wanted, overrides))
+    if wanted is not None:
+        config = matched(config, _parameters(wanted, overrides))
+        sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")
+    return _Bare(config, sources, is_tuned)
 
 
 def _parameters(wanted: object, overrides: Sequence[str]) -> int:
@@ -155,9 +161,9 @@ def _parameters(wanted: object, overrides: Sequence[str]) -> int:
     if "model.feed_forward" in map(key_of, overrides):
         raise UserError("model.match_parameters sets model.feed_forward: give only one of them")
     if isinstance(wanted, str):
-        others = [each for each in overrides if not only([each], "model")]
+        others = [x for x in overrides if not only([x], "model") or key_of(x) == "model.tuning"]
         named = [*others, f"model={wanted}", "model.match_parameters=null"]
-        return parameter_count(_bare_run_config(named))
+        return parameter_count(_bare_run_config(named).config)
     if isinstance(wanted, bool) or not isinstance(wanted, int | float) or not 0 < wanted < math.inf:
         raise UserError(f"model.match_parameters must be a number or a model's name, not {wanted}")
     return round(wanted)
@@ -237,7 +243,7 @@ def _target(own: Target, overrides: Sequence[str]) -> Target:
         if key not in keys:
             edits += only(own.edits, key)
         changes = [override for override in only(overrides, key) if override not in chosen]
-        parts[key] = _edited({key: base}, changes)[key]
+        parts[key] = edited({key: base}, changes)[key]
         edits += differences({key: parts[key]}, {key: base})
     latest = {key_of(edit): edit for edit in edits}
     task = from_data(Family, parts["task"], "task")
@@ -247,12 +253,13 @@ def _target(own: Target, overrides: Sequence[str]) -> Target:
     return Target(level, task, task.read_format(parts["format"]), tuple(sorted(latest.values())))
 
 
-def _edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
-    edited = OmegaConf.create(data)
+def edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
+    """`data`, which is already composed, with `overrides` of keys that it has."""
+    config = OmegaConf.create(data)
     for override in overrides:
         if key_of(override) not in flatten(data):
             raise UserError(f"unknown key {key_of(override)}; valid: {', '.join(flatten(data))}")
         if key_of(override) in NAME_KEYS:
             raise UserError(f"{key_of(override)} cannot be set: it is the name of the file")
-        OmegaConf.update(edited, key_of(override), parse(as_typed(override)).value())
-    return OmegaConf.to_container(edited)
+        OmegaConf.update(config, key_of(override), parse(as_typed(override)).value())
+    return OmegaConf.to_container(config)

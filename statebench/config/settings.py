@@ -38,6 +38,9 @@ from statebench.tasks.family import AnyFormat as AnyFormat
 LENGTH_CAP = 256
 MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
 
+#: In the variant of a run whose model has its own tuning set aside.
+UNTUNED = "model.tuning=false"
+
 Supervision = Literal["answer", "all", "written", "state"]
 Metric = Literal["exact", "variable", "choice"]
 Seed = Annotated[Natural, Field(lt=2**32)]
@@ -80,7 +83,7 @@ class TrainConfig(Checked):
 
     lengths: Several[Count]
     length_cap: Count
-    schedule: Literal["curriculum", "mixed"]
+    schedule: Literal["ladder", "curriculum", "mixed"]
     promote_at: Proportion
     review: Proportion
 
@@ -109,12 +112,14 @@ class TrainConfig(Checked):
     final_share: Proportion = 0.0
     gate_lr_factor: Positive = 1.0
     gate_warmup: Proportion = 0.0
+    #: Stages in which only the first block learns. train.yaml lacks it; stored runs have it.
     head_start: Natural = 0
     restart_every: Natural = 0
     autotune: bool = False
     check_mixers: bool = True
     init_from: Text | None = None
     weights: Mapping[str, Amount] | None = field(default=None, hash=False)
+    window: Count | None = None
 
     _key = "train"
 
@@ -129,8 +134,12 @@ class TrainConfig(Checked):
             )
 
     @property
+    def uses_ladder(self) -> bool:
+        return self.schedule == "ladder" and not self.stages
+
+    @property
     def early_stages(self) -> tuple[Stage, ...]:
-        """What comes before the whole task."""
+        """What comes before the whole task, without the ladder."""
         if self.stages or self.schedule == "mixed":
             return self.stages
         return tuple(map(Stage, self.lengths[:-1]))
@@ -218,6 +227,10 @@ def joined(names: Iterable[str]) -> str:
     return "+".join(dict.fromkeys(names))
 
 
+#: Fields of `RunConfig` that follow from the others.
+DERIVED = ("variant", "constructed", "mixture", "parent", "sources")
+
+
 @dataclass(frozen=True)
 class RunConfig(Checked):
     model: ModelConfig
@@ -238,9 +251,11 @@ class RunConfig(Checked):
     variant: tuple[str, ...] = ()
     #: The weights were set by formula, and `train` says nothing about them.
     constructed: bool = False
-    #: These two are derived as well.
+    #: These three are derived as well.
     mixture: tuple[Part, ...] = ()
     parent: Parent | None = None
+    #: Each setting of the model and its training that is no default, under where it was set.
+    sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

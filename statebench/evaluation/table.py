@@ -48,6 +48,9 @@ class Row:
     train_seconds: float | None = dataclasses.field(default=None, compare=False)
     recipe: str = ""
     searched: str = ""
+    hardest_length: int | None = None
+    hardest_task: str = ""
+    tokens_to_hardest: int | None = None
 
     @property
     def is_pretrained(self) -> bool:
@@ -56,7 +59,8 @@ class Row:
 
 COLUMNS = ("format_version", *(field.name for field in dataclasses.fields(Row)))
 _COSTS = {"parameters": int, "state_size": int, "train_seconds": float}
-_OPTIONAL = (*_COSTS, "recipe", "searched")
+_COSTS |= {"hardest_length": int, "tokens_to_hardest": int}
+_OPTIONAL = (*_COSTS, "recipe", "searched", "hardest_task")
 _INTEGERS = ("seed", "length", "n")
 _SHARES = ("value", "ci_low", "ci_high")
 # A spreadsheet runs text that starts with one of these, unless an apostrophe comes first.

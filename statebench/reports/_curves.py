@@ -2,7 +2,7 @@
 
 import re
 
-from statebench.config.settings import LENGTH_CAP
+from statebench.config.settings import LENGTH_CAP, UNTUNED
 from statebench.evaluation.store import PRETRAINED, Result
 from statebench.evaluation.table import Row
 from statebench.reports._looks import Series
@@ -10,11 +10,14 @@ from statebench.tasks.family import family_named
 
 #: The published levels come first in a figure, in their own order.
 LEVELS = family_named().levels
+#: Stored runs and tables may say it so, and must still be pooled with new seeds.
+_UNTUNED_AS_STORED = "recipe/model=null"
 
 
 def settings_in(variant: str) -> list[str]:
     """A variant's overrides. A value with spaces stands in double quotes."""
-    return re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
+    settings = re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s"])+', variant)
+    return [UNTUNED if each == _UNTUNED_AS_STORED else each for each in settings]
 
 
 def _describes_test(setting: str) -> bool:

@@ -1,6 +1,6 @@
 """The figures of a paper's table: one line for each model and variant, over its seeds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median, median_low
@@ -10,10 +10,11 @@ from statebench.evaluation.metrics import horizon
 from statebench.evaluation.table import Row
 from statebench.reports._curves import panel_of, panel_order, series_of
 from statebench.reports._names import Naming, names_of
-from statebench.reports._runs import learned_seeds, reach
+from statebench.reports._runs import Climb, climb_of, learned_seeds, reach
+from statebench.runs.folder import WHOLE_TASK
 from statebench.runtime.errors import UserError
 
-Column = Literal["seeds", "horizon", "parameters", "state", "training"]
+Column = Literal["seeds", "horizon", "parameters", "state", "training", "hardest"]
 #: The columns of a table whose runs were scored at more lengths than fit.
 USUAL_LENGTHS = (64, 256, 1024, 4096, 16384, 64000)
 
@@ -42,6 +43,23 @@ class TableLine:
     #: The median over seeds.
     train_seconds: float | None
     searched: str
+    #: Of each seed that recorded it, the shortest programs first.
+    climbs: list[Climb]
+
+    @property
+    def hardest(self) -> str:
+        """Seeds that came to different rungs are all named."""
+        counts = Counter(climb.programs for climb in self.climbs)
+        if len(counts) == 1 and len(self.climbs) >= self.seeds:
+            return self.climbs[0].programs
+        return "; ".join(f"{programs} ({n} of {self.seeds})" for programs, n in counts.items())
+
+    @property
+    def tokens_to_hardest(self) -> int | None:
+        """The median over the seeds that came furthest."""
+        furthest = [each for each in self.climbs if each.programs == self.climbs[-1].programs]
+        tokens = [each.tokens for each in furthest if each.tokens is not None]
+        return round(median(tokens)) if tokens else None
 
     @property
     def horizon(self) -> Horizon | None:
@@ -104,6 +122,7 @@ def _line(
     curves = [reach(row for row in rows if row.seed == seed) for seed in seeds]
     reached = [(horizon(exact) or 0, max(exact)) for exact in curves if exact]
     seconds = {row.seed: row.train_seconds for row in rows if row.train_seconds is not None}
+    climbs = {row.seed: climb for row in rows if (climb := climb_of(row))}
     return TableLine(
         *title,
         scores=scores,
@@ -114,6 +133,7 @@ def _line(
         state_size=_known(row.state_size for row in rows),
         train_seconds=median(seconds.values()) if seconds else None,
         searched="; ".join(sorted({row.searched for row in rows} - {""})),
+        climbs=sorted(climbs.values(), key=lambda c: (c.length, c.task == WHOLE_TASK, c.task)),
     )
 
 

@@ -9,11 +9,11 @@ from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import csv_text
 from statebench.reports._runs import LEARNED
 from statebench.reports._summary import Column, Horizon, Summary, TableLine
-from statebench.reports.terminal import columns
+from statebench.reports.terminal import columns, in_tokens
 
 Spread = Literal["sd", "range"]
 NOT_RUN = "\N{EN DASH}"
-_WORDS = ("test", "model")
+_WORDS = ("test", "model", "hardest")
 
 
 class _Grid(NamedTuple):
@@ -83,7 +83,8 @@ def as_csv(summary: Summary, _: Spread) -> str:
             "horizon_min": min(lengths, default=None),
             "horizon_max": max(lengths, default=None),
         }
-        costs = ("parameters", "state_size", "train_seconds", "searched")
+        costs: tuple[str, ...] = ("parameters", "state_size", "train_seconds", "searched")
+        costs += ("hardest", "tokens_to_hardest")
         records.append(
             record | {key: getattr(line, key) for key in costs} | {"shared": summary.shared}
         )
@@ -113,9 +114,10 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         "parameters": [_count(line.parameters) for line in lines],
         "state": [_count(line.state_size) for line in lines],
         "training": [_duration(line.train_seconds) for line in lines],
+        "hardest": list(map(_hardest, lines)),
     }
     test = cells.pop("test")[0] if len(set(cells["test"])) == 1 else ""
-    for name in ("variables", "parameters", "state", "training"):
+    for name in ("variables", "parameters", "state", "training", "hardest"):
         if set(cells[name]) <= {NOT_RUN, "all"}:
             del cells[name]
     for name in set(get_args(Column)) - set(summary.columns):
@@ -125,6 +127,10 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         f"Scores are {summary.metric}{f' on {test}' * bool(test)}: mean {beside} over seeds.",
         f"Up to the horizon, exact is at least {HORIZON_THRESHOLD}: median (range) over seeds.",
     ]
+    if "hardest" in cells:
+        notes.append(
+            "hardest: the hardest programs trained on, and the median of the tokens before them."
+        )
     notes += [f"With {summary.shared}."] * bool(summary.shared)
     for line in (line for line in lines if line.searched):
         note = f"Searched for {line.model}{f' on {line.test}' * (not test)}: {line.searched}."
@@ -170,6 +176,11 @@ def _horizons(line: TableLine) -> str:
         return NOT_RUN
     least, most = line.horizons[0], line.horizons[-1]
     return spelled(line.horizon) + f" ({spelled(least)} to {spelled(most)})" * (least != most)
+
+
+def _hardest(line: TableLine) -> str:
+    tokens = line.tokens_to_hardest
+    return (line.hardest or NOT_RUN) + ("" if tokens is None else f" after {in_tokens(tokens)}")
 
 
 def _count(count: int | None) -> str:

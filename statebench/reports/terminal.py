@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, MISHAPS, horizon
 from statebench.evaluation.table import Row
-from statebench.reports._runs import reach
+from statebench.reports._runs import climb_of, reach
 
 
 def format_rows(rows: Iterable[Row]) -> str:
@@ -34,6 +34,10 @@ def columns(rows: Sequence[Sequence[object]]) -> str:
     )
 
 
+def in_tokens(count: int) -> str:
+    return f"{count / 1e6:,.1f}M tokens" if count >= 1e6 else f"{count:,} tokens"
+
+
 def _table(rows: Sequence[Row]) -> str:
     lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in METRICS)]
     for length in sorted({row.length for row in rows}):
@@ -47,6 +51,9 @@ def _table(rows: Sequence[Row]) -> str:
     if exact and reached == max(exact):
         reached = f"{reached}, the longest length evaluated"
     lines.append(f"horizon (exact >= {HORIZON_THRESHOLD} throughout): {reached}")
+    if climb := climb_of(rows[0]):
+        after = "" if climb.tokens is None else f", reached after {in_tokens(climb.tokens)}"
+        lines.append(f"hardest programs trained on: {climb.programs}{after}")
     return "\n".join(line.rstrip() for line in lines)
 
 

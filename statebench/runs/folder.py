@@ -19,6 +19,7 @@ from statebench.runtime.schema import differences, from_data, to_data
 from statebench.tasks import Vocabulary
 
 FORMAT_VERSION = 1
+WHOLE_TASK = "whole"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Costs:
     state_size: int | None = None
     #: In training steps alone, without validation and checkpoints.
     train_seconds: float | None = None
+    #: The hardest programs that it trained on: their length, and `WHOLE_TASK` or how theirs differs.
+    hardest_length: int | None = None
+    hardest_task: str = ""
+    #: The tokens that it had trained on before it first met those.
+    tokens_to_hardest: int | None = None
 
 
 @dataclass(frozen=True)
@@ -127,8 +133,9 @@ class RunFolder:
             sizes = data.get("parameters"), data.get("state_size")
         except (OSError, yaml.YAMLError, AttributeError):  # `read` reports these
             return Costs()
-        rows = self.metrics() if self.is_trained else []
-        return Costs(*sizes, rows[-1].get("seconds") if rows else None)
+        last = next(reversed(self.metrics() if self.is_trained else []), {})
+        climb = ("hardest_length", "hardest_task", "tokens_to_hardest")
+        return Costs(*sizes, last.get("seconds"), **{k: last[k] for k in climb if k in last})
 
     def metrics(self) -> list[dict[str, Any]]:
         """The logged steps. A line that a crash cut short is left out."""

@@ -1,7 +1,7 @@
 """Several problems as one, for training. Each program comes from one of them, by their weights."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,12 +57,27 @@ class Mixture(Family):
         pairs = (pair for part in trained(self.parts) for pair in part.task.difficulty().items())
         return dict(sorted(pairs))  # the largest of each
 
+    def rungs(self) -> list[Family]:
+        """The parts climb side by side, each at a pace that ends with the others."""
+        ladders = [part.task.rungs() if part.weight else [part.task] for part in self.parts]
+        height = max(map(len, ladders))
+        return [
+            self._with_tasks(ladder[rung * len(ladder) // height] for ladder in ladders)
+            for rung in range(height)
+        ]
+
     def eased(self, settings: Mapping[str, Any]) -> "Mixture":
         """Each task takes the keys that it has."""
-        tasks = (
+        return self._with_tasks(
             part.task.eased({key: x for key, x in settings.items() if key in vars(part.task)})
             for part in self.parts
         )
+
+    def eased_from(self, whole: "Mixture") -> list[str]:
+        pairs = zip(trained(self.parts), trained(whole.parts), strict=True)
+        return [*dict.fromkeys(x for ours, its in pairs for x in ours.task.eased_from(its.task))]
+
+    def _with_tasks(self, tasks: Iterable[Family]) -> "Mixture":
         parts = zip(self.parts, tasks, strict=True)
         return Mixture(self.name, tuple(dataclasses.replace(p, task=task) for p, task in parts))
 

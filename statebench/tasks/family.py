@@ -4,12 +4,13 @@ import dataclasses
 import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field, PlainValidator
 
-from statebench.runtime.schema import Checked, Text, build
+from statebench.runtime.schema import Checked, Text, build, differences, to_data
 from statebench.tasks.errors import TaskError
 from statebench.tasks.vocabulary import PAD, Vocabulary
 
@@ -119,9 +120,35 @@ class Family(Checked):
         """What metrics.jsonl says of a step's task, which a curriculum may have eased."""
         return {}
 
+    def dials(self) -> Mapping[str, Sequence[Any]]:
+        """For the ladder: gentler values of some fields, from the gentlest. Its own comes last."""
+        return {}
+
+    def rungs(self) -> list["Family"]:
+        """From the gentlest task to this one, turning one dial by one notch at a time.
+
+        The dials take turns, so that each is about as far along as the others.
+        """
+        dials = {key: [*notches] for key, notches in self.dials().items() if len(notches)}
+        for key in sorted(dials.keys() - vars(self).keys()):
+            raise TaskError(f"{self.target}.dials names {key}, which is none of its fields")
+        turns = [
+            ((notch + 1) / len(notches), key, value)
+            for key, notches in dials.items()
+            for notch, value in enumerate([*notches[1:], getattr(self, key)])
+        ]
+        rungs = [dataclasses.replace(self, **{key: notches[0] for key, notches in dials.items()})]
+        for _, key, value in sorted(turns, key=lambda turn: turn[0]):
+            rungs.append(dataclasses.replace(rungs[-1], **{key: value}))
+        return [task for task, _ in groupby(rungs)]
+
     def eased(self, settings: Mapping[str, Any]) -> "Family":
         """The task of a curriculum's stage."""
         return dataclasses.replace(self, **settings)
+
+    def eased_from(self, whole: Any) -> list[str]:
+        """How it differs from the `whole` task, as in values=10."""
+        return differences(to_data(self), to_data(whole))
 
     def with_filler(self, share: float, difficulty: str) -> "Family":
         """The task as it is tested."""

@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 
 from statebench.runs.weights import DamagedFile, load_tensors, save_tensors
 from statebench.runtime.schema import from_data
-from statebench.training.curriculum import Curriculum
+from statebench.training.ladder import Curriculum
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,10 @@ class Progress:
     tokens: int = 0
     assignments: float = 0.0
     seconds: float = 0.0
+    #: The highest stage that these weights have trained on, and the tokens before they first did.
+    #: A checkpoint may lack both.
+    hardest_stage: int | None = None
+    tokens_to_hardest: int | None = None
 
 
 def save_checkpoint(

@@ -1,13 +1,13 @@
 """Which programs a step trains on. It depends on the seed and the progress, and nothing else.
 
 Training climbs through easier stages, and ends on the whole task. The stages are `train.stages`
-or, where there are none, the task itself at each shorter length.
+or, where there are none, the ladder's rungs or the task itself at each shorter length.
 """
 
 import dataclasses
 from collections import Counter
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -15,42 +15,7 @@ import numpy as np
 from statebench.config.settings import Stage, TrainConfig
 from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError
-
-# The running accuracy starts from 0 at each stage, so this also sets how long a stage lasts
-# at least: 22 steps to pass 0.9.
-ACCURACY_MEMORY = 0.9
-
-
-@dataclass(frozen=True)
-class Curriculum:
-    #: How many stages lie behind.
-    stage: int = 0
-    accuracy: float = 0.0
-
-    def after(self, accuracy: float, config: TrainConfig) -> "Curriculum":
-        """The curriculum after a step at its current stage, with this answer accuracy."""
-        running = ACCURACY_MEMORY * self.accuracy + (1 - ACCURACY_MEMORY) * accuracy
-        stages = config.early_stages
-        if (
-            running >= config.promote_at
-            and self.stage < len(stages)
-            and not stages[self.stage].hold
-        ):
-            return Curriculum(self.stage + 1)
-        return Curriculum(self.stage, running)
-
-    def at(self, step: int, config: TrainConfig) -> "Curriculum":
-        """The curriculum for `step`, past any stage whose time is up."""
-        stages, stage = config.early_stages, self.stage
-        while stage < len(stages) and step > config.last_step_of(stages[stage]):
-            stage += 1
-        return self if stage == self.stage else Curriculum(stage)
-
-    def has_stalled(self, step: int, config: TrainConfig) -> bool:
-        """Whether an attempt's steps ran out before `step`, with stages still to pass."""
-        is_due = config.restart_every > 0 and step > 1 and (step - 1) % config.restart_every == 0
-        stages = config.early_stages
-        return is_due and self.stage < len(stages) and not stages[self.stage].hold
+from statebench.training.ladder import ACCURACY_MEMORY, Curriculum, Rung, climb, rungs_of
 
 
 class Share(NamedTuple):
@@ -70,6 +35,8 @@ class Lesson(NamedTuple):
     plan: Shares
     #: It goes back to something easier, and so does not count towards promotion.
     is_review: bool
+    #: With `train.window`, how many are to be filled. `plan` then has about enough programs.
+    windows: int = 0
 
     @property
     def assignments(self) -> float:
@@ -79,52 +46,96 @@ class Lesson(NamedTuple):
 class Planner:
     def __init__(self, problem: Problem, config: TrainConfig, seed: int) -> None:
         self.problem, self.config, self.seed = problem, config, seed
-        self.tokens = cache(problem.tokens_per_program)
-        try:
-            self._stages = [_within(stage, problem, config) for stage in config.early_stages]
-        except TaskError as error:
-            raise UserError(f"train.stages: {error}") from None
+        #: What comes before the whole task, and the rule by which each of those ends.
+        self._rungs: list[Rung]
+        if config.uses_ladder:
+            try:
+                *self._rungs, _ = rungs_of(problem, config.lengths[-1])
+            except TaskError as error:
+                raise UserError(f"the dials of task={problem.task.name}: {error}") from None
+            self._stages = tuple(Stage(rung.length) for rung in self._rungs)
+        else:
+            self._stages = config.early_stages
+            try:
+                self._rungs = [_within(stage, problem, config) for stage in self._stages]
+            except TaskError as error:
+                raise UserError(f"train.stages: {error}") from None
+        #: The stage of the whole task.
+        self.top = len(self._rungs)
+
+    def rung(self, stage: int) -> Rung:
+        return [*self._rungs, Rung(self.problem, self.config.lengths[-1])][stage]
+
+    def after(self, curriculum: Curriculum, accuracy: float) -> Curriculum:
+        """The curriculum after a step at its current stage, with this answer accuracy."""
+        stage, pass_mark = curriculum.stage, self.config.promote_at
+        if self.config.uses_ladder:
+            return climb(curriculum, accuracy, pass_mark, self.top)
+        # From 0 at each stage, so that a stage lasts at least 22 steps to pass 0.9.
+        running = ACCURACY_MEMORY * curriculum.accuracy + (1 - ACCURACY_MEMORY) * accuracy
+        if running >= pass_mark and self._can_be_passed(stage):
+            return Curriculum(stage + 1)
+        return Curriculum(stage, running)
+
+    def at(self, step: int, curriculum: Curriculum) -> Curriculum:
+        """The curriculum for `step`, past any stage whose time is up."""
+        stage = curriculum.stage
+        while stage < self.top and step > self.config.last_step_of(self._stages[stage]):
+            stage += 1
+        return curriculum if stage == curriculum.stage else Curriculum(stage)
+
+    def is_due_to_restart(self, step: int, curriculum: Curriculum) -> bool:
+        """Whether an attempt's steps ran out before `step`, with stages still to pass."""
+        every = self.config.restart_every
+        is_due = every > 0 and step > 1 and (step - 1) % every == 0
+        return is_due and self._can_be_passed(curriculum.stage)
 
     def lesson(self, step: int, curriculum: Curriculum) -> Lesson:
         random = np.random.default_rng([self.seed, step])
-        if curriculum.stage < len(self._stages):
-            *easier, current = self._stages[: curriculum.stage + 1]
+        if curriculum.stage < self.top:
+            *easier, current = self._rungs[: curriculum.stage + 1]
         elif self.config.schedule == "mixed":
-            return Lesson(self.problem, self._mixed(random), is_review=False)
+            return self._lesson(self.problem, self.config.lengths, random, is_review=False)
         else:
-            *easier, current = ((self.problem, length) for length in self.config.lengths)
+            *easier, current = (Rung(self.problem, length) for length in self.config.lengths)
         is_review = bool(easier) and random.random() < self.config.review
         problem, length = easier[random.integers(len(easier))] if is_review else current
-        programs = max(1, round(self.config.batch / self._cost(problem, length)))
-        return Lesson(problem, (Share(length, range(programs)),), is_review)
+        return self._lesson(problem, (length,), random, is_review=is_review)
 
     def plan(self, step: int, curriculum: Curriculum) -> Shares:
         return self.lesson(step, curriculum).plan
 
-    def assignments(self, length: int) -> float:
-        """A program's mean number of assignments, the opening ones included."""
-        return self.problem.size(length)
+    def _can_be_passed(self, stage: int) -> bool:
+        return stage < self.top and not self._stages[stage].hold
 
-    def _cost(self, problem: Problem, length: int) -> float:
-        in_tokens = self.config.batch_unit == "tokens"
-        return problem.tokens_per_program(length) if in_tokens else problem.size(length)
-
-    def _mixed(self, random: np.random.Generator) -> Shares:
+    def _lesson(
+        self,
+        problem: Problem,
+        lengths: Sequence[int],
+        random: np.random.Generator,
+        *,
+        is_review: bool,
+    ) -> Lesson:
         """Every length is as likely for each program, and the mean batch has the size asked for."""
-        lengths = self.config.lengths
-        mean_cost = sum(self._cost(self.problem, length) for length in lengths) / len(lengths)
-        counts = Counter(random.choice(lengths, max(1, round(self.config.batch / mean_cost))))
+        config, windows = self.config, 0
+        cost = problem.tokens_per_program if config.batch_unit == "tokens" else problem.size
+        programs = config.batch / (sum(map(cost, lengths)) / len(lengths))
+        if config.window:
+            in_a_window = config.window / fmean(map(problem.tokens_per_program, lengths))
+            windows = max(1, round(programs / in_a_window))
+            programs = windows * in_a_window
+        counts = Counter(random.choice(lengths, max(1, round(programs))))
         shares, start = [], 0
         for length, count in sorted(counts.items()):
             shares.append(Share(int(length), range(start, start + count)))
             start += count
-        return tuple(shares)
+        return Lesson(problem, tuple(shares), is_review, windows)
 
 
-def _within(stage: Stage, whole: Problem, config: TrainConfig) -> tuple[Problem, int]:
+def _within(stage: Stage, whole: Problem, config: TrainConfig) -> Rung:
     """A stage's problem and length, in the whole task's vocabulary and never larger than it."""
     eased = whole.task.eased(stage.task)
     problem = whole if eased == whole.task else dataclasses.replace(whole, task=eased)
     length = min(stage.length, config.lengths[-1])
     problem.check_length(length)
-    return problem, length
+    return Rung(problem, length)

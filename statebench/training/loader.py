@@ -9,8 +9,13 @@ from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
 from statebench.tasks.batches import gather
 from statebench.training._pieces import cut
-from statebench.training.curriculum import Curriculum, Lesson, Planner, Share, Shares
+from statebench.training.curriculum import Lesson, Planner, Share, Shares
 from statebench.training.labels import Labelled, label
+from statebench.training.ladder import Curriculum
+from statebench.training.packing import fill, packed
+
+#: Tells this random stream from the planner's.
+_ORDER_IN_WINDOWS = 1
 
 
 class Loader:
@@ -41,6 +46,14 @@ class Loader:
         self._thread.shutdown(cancel_futures=True)
 
     def _make(self, step: int, lesson: Lesson) -> list[Labelled]:
+        window = self.config.window
+        pieces = self._windows(step, lesson, window) if window else self._programs(step, lesson)
+        if self.config.prefetch and self.world.device.type == "cuda":
+            with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
+                return [piece.map(torch.Tensor.pin_memory) for piece in pieces]
+        return pieces
+
+    def _programs(self, step: int, lesson: Lesson) -> list[Labelled]:
         # Every process draws the whole step, so that programs of like length can go together.
         batches = [self._draw(step, lesson.problem, share) for share in lesson.plan]
         capacity, world = self.config.micro_batch_tokens, self.world
@@ -48,11 +61,24 @@ class Loader:
             lengths = np.concatenate([batch.lengths for batch in batches])
             ours = cut(lengths, capacity, world.rank, world.size)
             batches = [gather(batches, rows) for rows in ours]
-        pieces = [self._label(batch) for batch in batches]
-        if self.config.prefetch and self.world.device.type == "cuda":
-            with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
-                return [piece.map(torch.Tensor.pin_memory) for piece in pieces]
-        return pieces
+        return [self._label(batch) for batch in batches]
+
+    def _windows(self, step: int, lesson: Lesson, size: int) -> list[Labelled]:
+        def draw(turn: int) -> list[Batch]:
+            """The plan's programs, and at each later turn as many new ones."""
+            shift = turn * lesson.plan[-1].indices.stop
+            shares = (Share(n, range(i.start + shift, i.stop + shift)) for n, i in lesson.plan)
+            drawn = (self._draw(step, lesson.problem, share) for share in shares)
+            return [self.planner.problem.widened(batch) for batch in drawn]
+
+        order = np.random.default_rng([self.planner.seed, step, _ORDER_IN_WINDOWS])
+        batches, windows = fill(draw, order, lesson.windows, size)
+        ours = windows[self.world.rank :: self.world.size]
+        at_once = max(1, self.config.micro_batch_tokens // size)
+        return [
+            packed(batches, ours[start : start + at_once], size, self.config.supervision)
+            for start in range(0, len(ours), at_once)
+        ]
 
     def _draw(self, step: int, problem: Problem, share: Share) -> Batch:
         return training_batch(

@@ -1,6 +1,7 @@
 """The training loop: step, log, validate, checkpoint, and stop when asked."""
 
 import dataclasses
+import logging
 import time
 from contextlib import closing
 from functools import partial
@@ -10,12 +11,14 @@ from statebench.config.settings import RunConfig
 from statebench.evaluation.cells import generate
 from statebench.evaluation.metrics import summarise
 from statebench.evaluation.scorer import predict_shared
-from statebench.runs.folder import RunFolder
+from statebench.runs.folder import WHOLE_TASK, RunFolder
 from statebench.runs.weights import save_tensors
 from statebench.runtime.signals import StopRequest
 from statebench.training.checkpoints import CheckpointWriter
 from statebench.training.journal import Journal, peak_memory_bytes
 from statebench.training.trainer import Diverged, StepResult, Trainer
+
+log = logging.getLogger(__name__)
 
 
 def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
@@ -24,6 +27,12 @@ def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
     with closing(CheckpointWriter(folder.checkpoints)) as checkpoints:
         _take_steps(trainer, config, journal, checkpoints)
         world.on_writer(checkpoints.wait)
+    if trainer.progress.hardest_stage not in (None, trainer.planner.top):
+        log.warning(
+            "the steps ran out before the curriculum reached the whole task at length %d, so the "
+            "scores understate what this model may learn. Raise train.steps, or try another train.lr",
+            config.train.lengths[-1],
+        )
     world.on_writer(lambda: save_tensors(folder.weights_file, trainer.model.state_dict()))
 
 
@@ -80,11 +89,25 @@ def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict
         **{key: x for key, x in vars(result).items() if key not in ("difficulty", "restarted")},
         **({"restarted": True} if result.restarted else {}),
         **result.difficulty,
+        **_hardest(trainer),
         "tokens": progress.tokens,
         "assignments": round(progress.assignments),
         "seconds": round(progress.seconds, 2),
         "tokens_per_second": round(tokens_per_second),
         "peak_memory_bytes": peak_memory_bytes(trainer.world.device),
+    }
+
+
+def _hardest(trainer: Trainer) -> dict[str, Any]:
+    """The fields of `Costs` that say how far the curriculum has come."""
+    stage = trainer.progress.hardest_stage
+    if stage is None or stage < 0:
+        return {}
+    problem, length = trainer.planner.rung(stage)
+    return {
+        "hardest_length": length,
+        "hardest_task": " ".join(problem.task.eased_from(trainer.problem.task)) or WHOLE_TASK,
+        "tokens_to_hardest": trainer.progress.tokens_to_hardest,
     }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from statebench import __version__
 from statebench.config.settings import RunConfig, Target
+from statebench.config.summary import opening_lines
 from statebench.evaluation.cells import cells_for
 from statebench.evaluation.evaluator import evaluate
 from statebench.evaluation.precision import check_rule_is_used
@@ -32,6 +33,7 @@ from statebench.training.curriculum import Planner
 from statebench.training.journal import open_journal
 from statebench.training.loop import fit
 from statebench.training.mirror import check_credentials
+from statebench.training.packing import check_window
 from statebench.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,8 @@ def check_run(config: RunConfig) -> None:
     except TaskError as error:
         raise UserError(f"train.lengths: {error}") from None
     Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
+    if config.train.window:
+        check_window(problem, config.train.lengths[-1], config.train.window)
     if config.train.supervision in ("written", "state") and not problem.has_dense_labels:
         raise UserError(
             f"train.supervision={config.train.supervision} needs dense labels, and "
@@ -77,6 +81,7 @@ def _check_folder(config: RunConfig) -> None:
 def train_run(config: RunConfig, world: World) -> list[Result]:
     """Do whatever remains of the run, and return its evaluation (none if that is turned off)."""
     folder = RunFolder(config.folder)
+    log.info(opening_lines(config))
     with ExitStack() as stack:
         world.on_writer(lambda: make_writable_folder(folder.path))
         world.on_writer(lambda: stack.enter_context(locked(folder.path)))
@@ -139,7 +144,7 @@ def _compile_generator(config: RunConfig) -> None:
 def _largest_piece(config: RunConfig) -> tuple[int, int]:
     """Its programs and their tokens, at the longest length."""
     train, problem = config.train, config.problem()
-    tokens = problem.tokens_per_program(train.lengths[-1])
+    tokens = train.window or problem.tokens_per_program(train.lengths[-1])
     programs = train.batch // (tokens if train.batch_unit == "tokens" else train.lengths[-1])
     return max(1, min(programs, train.micro_batch_tokens // tokens)), tokens
 

@@ -18,8 +18,9 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.world import World
 from statebench.training._initial import initial_model
 from statebench.training.checkpoints import Progress
-from statebench.training.curriculum import Curriculum, Planner
+from statebench.training.curriculum import Planner
 from statebench.training.labels import TERMS, Labelled
+from statebench.training.ladder import Curriculum
 from statebench.training.loader import Loader
 from statebench.training.objective import Objective
 from statebench.training.optimizers import build_optimizers, learning_rate, rate_factor
@@ -83,18 +84,19 @@ class Trainer:
     def step(self) -> StepResult:
         progress, config = self.progress, self.config
         step = progress.step + 1
-        curriculum = progress.curriculum.at(step, config)
-        if restarted := curriculum.has_stalled(step, config):
+        planner = self.planner
+        curriculum = planner.at(step, progress.curriculum)
+        if restarted := planner.is_due_to_restart(step, curriculum):
             self._start_again(step)
-            curriculum = Curriculum().at(step, config)
-        lesson = self.planner.lesson(step, curriculum)
+            curriculum = planner.at(step, Curriculum())
+        lesson = planner.lesson(step, curriculum)
         plan, pieces = self.loader.load(step, curriculum)
         for mixer in self.model.mixers:
             mixer.progress = step / config.steps
         # A mixer with dropout gets noise that a resumed run repeats.
         with private_randomness(hash((self.seed, step, self.world.rank)), self.world.device):
             loss, accuracy, tokens = self._accumulate_gradients(step, pieces)
-        if curriculum.stage < min(config.head_start, len(config.early_stages)):
+        if curriculum.stage < min(config.head_start, planner.top):
             self.model.blocks[1:].zero_grad()  # optimisers skip what has no gradient
         parameters = self.objective.parameters()
         grad_norm = float(torch.nn.utils.clip_grad_norm_(parameters, config.clip or math.inf))
@@ -108,7 +110,13 @@ class Trainer:
             optimizer.step()
             optimizer.zero_grad()
 
-        progress.curriculum = curriculum if lesson.is_review else curriculum.after(accuracy, config)
+        if step == 1 or restarted:
+            progress.hardest_stage = -1
+        if not lesson.is_review:
+            self._note_stage(curriculum.stage)
+        progress.curriculum = (
+            curriculum if lesson.is_review else planner.after(curriculum, accuracy)
+        )
         progress.step = step
         progress.tokens += tokens
         progress.assignments += lesson.assignments
@@ -117,6 +125,13 @@ class Trainer:
         return StepResult(
             loss, accuracy, length, lr, grad_norm, curriculum.stage, hardest, restarted
         )
+
+    def _note_stage(self, stage: int) -> None:
+        progress = self.progress
+        if progress.hardest_stage is None:  # its checkpoint does not say when it came here
+            progress.hardest_stage = stage
+        elif stage > progress.hardest_stage:
+            progress.hardest_stage, progress.tokens_to_hardest = stage, progress.tokens
 
     def _start_again(self, step: int) -> None:
         """New weights, or the parent's, and optimisers. The schedules go on: it adds no steps."""
@@ -131,6 +146,7 @@ class Trainer:
         ours.append(sum(piece.size for piece in pieces))  # a penalty is paid at every token
         terms = terms | {"penalty": self.config.penalty * step / self.config.steps}
         counts = dict(zip(terms, world.sum(ours), strict=True))
+        counts = {term: max(1, count) for term, count in counts.items()}  # a window may cut all off
         weights = {
             term: torch.tensor(weight / counts[term] if pieces else 0.0, device=world.device)
             for term, weight in terms.items()

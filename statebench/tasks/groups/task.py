@@ -49,6 +49,9 @@ class GroupTask(Family):
     def chance(self, metric: str) -> float:
         return 1 / (self.option_count if metric == "choice" else len(self.tables.elements))
 
+    def dials(self) -> dict[str, list[Any]]:
+        return {"inputs": ["generators"]}
+
     def read_format(self, format: Any) -> PlainFormat:
         plain = super().read_format(format)
         assert isinstance(plain, PlainFormat)

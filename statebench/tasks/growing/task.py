@@ -100,6 +100,16 @@ class GrowingTask(Family):
     def difficulty(self) -> dict[str, float]:
         return {"live": max(self.live), "values": self.values}
 
+    def dials(self) -> dict[str, list[Any]]:
+        """Matching several letters at once is learned only by degrees, so names start short."""
+        counts = [(4,), *((2 << n, 3 << n) for n in range(1, max(self.live).bit_length()))]
+        return {
+            "live": [each for each in counts if max(each) < max(self.live)],
+            "spelling": [*range(1, self.spelling)],
+            "values": [each for each in (5, 10, 20, 40, 100, 1_000) if each < self.values],
+            "turnover": [0.0] if self.turnover else [],
+        }
+
     def eased(self, settings: Mapping[str, Any]) -> "GrowingTask":
         """Never larger than this task, so that one list of stages serves several."""
         stage = vars(self) | dict(settings)

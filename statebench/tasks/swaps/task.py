@@ -60,6 +60,18 @@ class Task(Family):
         most = {"variables": max(self.variables), "values": self.values}
         return {**most, "filler_share": max(self.filler_shares)}
 
+    def dials(self) -> dict[str, list[Any]]:
+        """Filler changes no state, so it comes last."""
+        most = max(self.variables)
+        counts = [(2,), (2, 3), (2, 4), (3, 6), (4, 8), (6, 12), (8, 16)]
+        counts += [(16 << n, 32 << n) for n in range(most.bit_length())]
+        values = [4, 6, *(size * 10**n for n in range(1, 5) for size in (1, 2, 4))]
+        return {
+            "variables": [each for each in counts if max(each) < most],
+            "values": [each for each in values if each < self.values],
+            "filler_shares": [(0.0,)] if max(self.filler_shares) else [],
+        }
+
     def eased(self, settings: Mapping[str, Any]) -> "Task":
         """Never larger than this task, so that one list of stages serves several."""
         stage = vars(self) | dict(settings)

@@ -1,3 +1,0 @@
-# @package _global_
-train:
-  stages: []   # those of the other recipes name StateBench's keys

@@ -1,4 +1,0 @@
-# @package _global_
-defaults: [laptop_aperiodic, _self_]
-train:
-  steps: 3000

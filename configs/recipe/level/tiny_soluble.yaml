@@ -1,4 +1,0 @@
-# @package _global_
-# An increment takes ten tokens where other statements take four, so a step holds half as many.
-train:
-  batch: 256

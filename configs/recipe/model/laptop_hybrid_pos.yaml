@@ -1,2 +1,0 @@
-# @package _global_
-defaults: [laptop_hybrid_neg]

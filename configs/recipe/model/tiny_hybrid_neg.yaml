@@ -1,4 +1,0 @@
-# @package _global_
-# Chosen by experiment=tuning; see docs/quick-study.md.
-train:
-  lr: 2e-2

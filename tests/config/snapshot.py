@@ -1,0 +1,43 @@
+"""The name and the variant of every built-in run, so that no default changes unnoticed.
+
+python -m tests.config.snapshot          prints them all, to compare two checkouts with diff
+python -m tests.config.snapshot write    accepts them, as one digest a line of snapshot.txt
+"""
+
+import sys
+from importlib import resources
+from pathlib import Path
+
+from statebench.config.grids import run_configs
+from statebench.runtime.schema import digest
+
+FILE = Path(__file__).with_name("snapshot.txt")
+TESTS = (
+    ["task=small,paper,strict,growing", "level=r_trivial,aperiodic,soluble,general"],
+    ["task=group"],
+)
+
+
+def names_in(group):
+    files = resources.files("statebench.configs").joinpath(group).iterdir()
+    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+
+
+def commands():
+    sized = [f"scale={s} model={m}" for s in names_in("scale") for m in names_in("model")]
+    # The runs of `longer` are named after the weights of their parents.
+    return sized + [f"experiment={name}" for name in names_in("experiment") if name != "longer"]
+
+
+def runs_of(command):
+    tests = [[]] if command.startswith("experiment=") else TESTS
+    configs = [config for test in tests for config in run_configs([*command.split(), *test])]
+    return [" ".join([config.task.name, config.name, *config.variant]) for config in configs]
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["write"]:
+        FILE.write_text("".join(f"{digest(runs_of(each))} {each}\n" for each in commands()))
+    else:
+        for command in commands():
+            print(*(f"{command}: {run}" for run in runs_of(command)), sep="\n", flush=True)
