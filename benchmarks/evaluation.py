@@ -25,7 +25,7 @@ PROGRAMS = 2
 
 
 def untrained() -> tuple[RunConfig, Backbone]:
-    config = run_config(["model=gdn_neg", "scale=tiny"])
+    config = run_config(["model=gdn_neg", "scale=tiny", "task=small"])
     return config, build_model(config.model, config.problem().vocabulary)
 
 

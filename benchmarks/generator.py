@@ -19,12 +19,12 @@ from statebench.runtime.schema import from_data
 from statebench.runtime.world import World
 from statebench.tasks import build_vocabulary, make_example, training_batch
 from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task, reference
-from statebench.training.curriculum import Curriculum
+from statebench.training.ladder import Curriculum
 from statebench.training.trainer import Trainer
 
 RUNS = (
-    *("level=soluble", "level=general", "task=group", "task=growing"),
-    "level=[aperiodic,general] format=[code,rooms]",
+    *("task=small level=soluble", "task=small level=general", "task=group", "task=growing"),
+    "task=small level=[aperiodic,general] format=[code,rooms]",
 )
 TASKS = ("small", "paper", "strict")
 PROGRAMS, LENGTH = 64, 256
@@ -84,10 +84,10 @@ def report_speed() -> None:
 
 
 def report_share_of_a_step() -> None:
-    print("\nMaking a batch, labels included, as a share of a default gdn_neg step\n")
+    print("\nMaking a batch, labels included, as a share of a step of gdn_neg at scale=tiny\n")
     print("| run | length | batch, ms | step, ms | share |\n|---|---|---|---|---|")
     for run, length in product(RUNS, (8, LENGTH)):
-        config = run_config([*run.split(), f"train.lengths=[{length}]"])
+        config = run_config(["scale=tiny", *run.split(), f"train.lengths=[{length}]"])
         trainer = Trainer(config, build_model(config.model, config.problem().vocabulary), World())
         batch = best_seconds(partial(trainer.loader.load, 1, Curriculum()))
         step = best_seconds(trainer.step)

@@ -129,9 +129,9 @@ def _outcome(folder: RunFolder) -> Rows:
 def speed(plan: Plan) -> Rows:
     """step time and share of peak, and our layer beside flash-linear-attention's"""
     if plan.quick:
-        yield _step_time(plan, "model=hybrid_neg train.lengths=[8]")
+        yield _step_time(plan, "model=hybrid_neg train.lengths=[8] train.schedule=mixed")
     else:
-        yield _step_time(plan, "scale=small model=gdn_neg train.lengths=[256]")
+        yield _step_time(plan, "scale=small model=gdn_neg train.lengths=[256] train.schedule=mixed")
         for model in ("gdn_neg", "hybrid_neg", "transformer_rope"):
             yield _step_time(plan, f"experiment=paper model={model}")
     yield from _layer_beside_peer(plan, tuned=False)

@@ -9,12 +9,14 @@ from statebench.runs.kernel_check import cases_for
 from statebench.runs.weights import build_model
 
 MODELS = (
-    "scale=tiny",
-    "scale=laptop task=paper",
+    "scale=tiny task=small",
+    "scale=laptop",
     "scale=small",
     "scale=paper",
     "model=deltaproduct",
     "model=gdn_exact",
+    "scale=tiny task=small model=deltaproduct",
+    "scale=tiny task=small model=gdn_exact",
 )
 #: Heads, key width and value width. All but the first have values narrower than their keys.
 UNUSUAL_HEADS = ((2, 16, 32), (2, 48, 16), (3, 20, 9), (2, 32, 16), (2, 64, 32))

@@ -19,7 +19,7 @@ PROFILED_STEPS = 10
 
 def trainers(length: int) -> tuple[Trainer, Trainer]:
     """Ours and the peer's, from the same weights, on the same programs of one length."""
-    config = run_config(["model=gdn_neg", "scale=tiny", f"train.lengths=[{length}]"])
+    config = run_config(["model=gdn_neg", "scale=tiny", "task=small", f"train.lengths=[{length}]"])
     model = build_model(config.model, config.problem().vocabulary)
     return Trainer(config, model, World()), Trainer(config, peer_of(model), World())
 

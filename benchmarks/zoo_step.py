@@ -17,7 +17,9 @@ MODELS = (
 
 
 def trainer_of(model: str, length: int) -> Trainer:
-    size = ["recipe/model=null"] if model == "lstm" else []  # its recipe enlarges it
+    size = ["scale=tiny", "task=small"]
+    if model == "lstm":  # its tuning enlarges it
+        size.append("model.tuning=false")
     config = run_config([f"model={model}", f"train.lengths=[{length}]", "train.batch=512", *size])
     return Trainer(config, build_model(config.model, config.problem().vocabulary), World())
 

@@ -8,10 +8,13 @@ from unittest import mock
 
 from statebench.commands.cli import main
 from statebench.config._overrides import key_of
+from statebench.config.grids import run_config
 from statebench.runs.folder import RunFolder
 from statebench.training.trainer import Trainer
 
+TINY = ["scale=tiny", "task=small"]
 QUICK = [
+    *TINY,
     "device=cpu",
     "train.steps=6",
     "train.batch=64",
@@ -29,6 +32,12 @@ def quick(*overrides):
     """The quick settings, except where `overrides` name the same key."""
     given = set(map(key_of, overrides))
     return [each for each in QUICK if key_of(each) not in given] + list(overrides)
+
+
+def tiny_config(overrides):
+    """`run_config` at the smallest scale and task, unless `overrides` name others."""
+    given = set(map(key_of, overrides))
+    return run_config([*(each for each in TINY if key_of(each) not in given), *overrides])
 
 
 def train(folder, *overrides):

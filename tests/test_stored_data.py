@@ -4,6 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+import torch
+
+from statebench import load_run
+from statebench.commands.cli import main
 from statebench.config.composing import compose
 from statebench.evaluation.store import Store, lm_store
 from statebench.evaluation.table import read_table
@@ -11,8 +16,10 @@ from statebench.lm.backend import Reply, Request, open_backend
 from statebench.lm.replies import Replies
 from statebench.lm.settings import lm_config
 from statebench.runs.folder import RunFolder
-from statebench.runs.weights import build_model
+from statebench.runs.weights import build_model, load_tensors
 from statebench.sweeps.manifest import Sweep
+
+pytestmark = pytest.mark.usefixtures("unrendered")
 
 VERSION_1 = Path(__file__).parent / "stored/1"
 
@@ -28,6 +35,27 @@ def test_weights_keep_their_names_and_shapes():
     weights = build_model(record.config.model, record.vocabulary).state_dict()
     shapes = {name: list(tensor.shape) for name, tensor in weights.items()}
     assert shapes == json.loads((VERSION_1 / "shapes.json").read_text())
+
+
+def test_a_finished_run_opens_and_is_scored(tmp_path):
+    run = shutil.copytree(VERSION_1 / "run", tmp_path / "run")
+    model, _, config = load_run(run)
+    assert (model.parameter_count(), config.train.head_start) == (436, 1)
+    assert main(["eval", f"run={run}", "eval.lengths=[8]", "eval.samples=2"]) == 0
+    rows = read_table(run / "eval/results.csv")
+    assert {(row.n, row.hardest_length) for row in rows} == {(2, None)}
+
+
+def test_a_paused_run_ends_where_its_release_did(tmp_path):
+    """Its checkpoint is from the middle of a stage, in which only the first block learns."""
+    run = RunFolder(shutil.copytree(VERSION_1 / "run", tmp_path / "run"))
+    weights, logged = load_tensors(run.weights_file)[0], run.metrics()
+    run.weights_file.unlink()
+    assert main(["resume", str(run.path)]) == 0
+    torch.testing.assert_close(load_tensors(run.weights_file)[0], weights, atol=1e-4, rtol=1e-3)
+    assert run.metrics()[:3] == logged[:3]
+    assert [row["stage"] for row in run.metrics()] == [row["stage"] for row in logged]
+    assert (run.costs().hardest_length, run.costs().tokens_to_hardest) == (16, logged[3]["tokens"])
 
 
 def test_a_scored_cell_is_still_found_by_its_settings(tmp_path):

@@ -3,6 +3,8 @@
 defaults:
   - override /scale: laptop
   - override /task: paper
+eval:
+  assignments: 524288   # every score is split among four numbers of variables
 plot:
   metric: choice
   slices: false

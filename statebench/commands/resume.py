@@ -1,4 +1,4 @@
-"""`statebench resume RUN`: go on with a run as its config.yaml has it, whatever the defaults are."""
+"""`statebench resume RUN`: go on with a run from its config.yaml, whatever the defaults are."""
 
 import dataclasses
 from pathlib import Path

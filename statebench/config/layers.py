@@ -59,7 +59,7 @@ def apply_tuning(
 
 
 def _files(chosen: list[str], folders: Sequence[Path]) -> list[ConfigFile]:
-    """Those that a file includes through `defaults` too, so a model inherits tuning with the rest."""
+    """With those that a file includes through `defaults`, whose tuning it inherits."""
     loader, files = GlobalHydra.instance().config_loader(), []
     for default in loader.compute_defaults_list("train", chosen, RunMode.RUN).defaults:
         name = f"{default.config_path.removesuffix('.yaml')}.yaml"

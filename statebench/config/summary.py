@@ -1,4 +1,4 @@
-"""What a run is, in a few plain lines: its task, how it differs from the paper, and its settings."""
+"""What a run is, in a few plain lines: its task, how it differs from the paper, its settings."""
 
 import textwrap
 

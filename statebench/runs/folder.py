@@ -40,7 +40,7 @@ class Costs:
     state_size: int | None = None
     #: In training steps alone, without validation and checkpoints.
     train_seconds: float | None = None
-    #: The hardest programs that it trained on: their length, and `WHOLE_TASK` or how theirs differs.
+    #: The hardest programs that it trained on: their length, and `WHOLE_TASK` or how it was eased.
     hardest_length: int | None = None
     hardest_task: str = ""
     #: The tokens that it had trained on before it first met those.

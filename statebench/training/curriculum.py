@@ -7,6 +7,7 @@ or, where there are none, the ladder's rungs or the task itself at each shorter 
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
@@ -48,11 +49,15 @@ class Planner:
         self.problem, self.config, self.seed = problem, config, seed
         #: What comes before the whole task, and the rule by which each of those ends.
         self._rungs: list[Rung]
+        #: Reviewed at the longest length too: with few variables, the chains are longest.
+        self._gentler: list[Problem] = []
         if config.uses_ladder:
             try:
                 *self._rungs, _ = rungs_of(problem, config.lengths[-1])
             except TaskError as error:
                 raise UserError(f"the dials of task={problem.task.name}: {error}") from None
+            climbed = (each for each, _ in groupby(rung.problem for rung in self._rungs))
+            self._gentler = [each for each in climbed if each != problem]
             self._stages = tuple(Stage(rung.length) for rung in self._rungs)
         else:
             self._stages = config.early_stages
@@ -98,6 +103,7 @@ class Planner:
             return self._lesson(self.problem, self.config.lengths, random, is_review=False)
         else:
             *easier, current = (Rung(self.problem, length) for length in self.config.lengths)
+            easier += [Rung(problem, current.length) for problem in self._gentler]
         is_review = bool(easier) and random.random() < self.config.review
         problem, length = easier[random.integers(len(easier))] if is_review else current
         return self._lesson(problem, (length,), random, is_review=is_review)

@@ -30,7 +30,7 @@ def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
     if trainer.progress.hardest_stage not in (None, trainer.planner.top):
         log.warning(
             "the steps ran out before the curriculum reached the whole task at length %d, so the "
-            "scores understate what this model may learn. Raise train.steps, or try another train.lr",
+            "scores do not show what this model can learn. Raise train.steps or change train.lr",
             config.train.lengths[-1],
         )
     world.on_writer(lambda: save_tensors(folder.weights_file, trainer.model.state_dict()))

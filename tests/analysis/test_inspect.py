@@ -7,15 +7,14 @@ from statebench.analysis.constructions import construct
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
 from statebench.commands.cli import main
-from statebench.config.grids import run_config
 from statebench.tasks import training_batch
-from tests.helpers import train
+from tests.helpers import tiny_config, train
 from tests.models.test_zoo import build
 
 
 @pytest.fixture(scope="module")
 def problem():
-    return run_config([]).problem()
+    return tiny_config([]).problem()
 
 
 def test_each_token_role_gets_its_own_beta_and_eigenvalue(problem):

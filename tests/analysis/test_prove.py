@@ -13,10 +13,9 @@ from statebench.analysis._proof.search import find_error
 from statebench.analysis._proof.verdict import prove
 from statebench.analysis.inspection.transitions import record_transitions
 from statebench.commands.cli import main
-from statebench.config.grids import run_config
 from statebench.runs.weights import build_model, checksum, load_run, save_tensors
 from statebench.tasks import make_example, training_batch
-from tests.helpers import train
+from tests.helpers import tiny_config, train
 
 SMALL = ["experiment=slots", "seed=0", "task.variables=[3,5]", "task.values=20"]
 SMALL += [f"model.mixers.slots.{each}" for each in ("slots=8", "angles=4", "steps=20")]
@@ -58,7 +57,7 @@ def set_by_formula(model, problem):
 
 
 def solver(level, *overrides):
-    config = run_config([*SMALL, f"level={level}", *overrides])
+    config = tiny_config([*SMALL, f"level={level}", *overrides])
     problem = config.problem()
     return set_by_formula(build_model(config.model, problem.vocabulary), problem), problem
 
@@ -196,7 +195,7 @@ def test_the_first_token_may_write_to_an_unset_register_unless_the_first_write_w
 @pytest.mark.parametrize("level", LEVELS)
 def test_every_line_of_a_real_program_is_listed_with_its_context(level, window):
     settings = ["task.variables=[2,3]", "task.values=4", "task.filler_shares=[0,0.5]"]
-    problem = run_config(["task=strict", f"level={level}", *settings]).problem()
+    problem = tiny_config(["task=strict", f"level={level}", *settings]).problem()
     kinds = line_kinds(problem, window)
     listed = {
         (*kind.contexts[context], *kind.tokens[line])

@@ -6,14 +6,13 @@ import re
 import pytest
 
 from statebench.commands.cli import main
-from statebench.config.grids import run_config
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.table import read_table
 from statebench.reports.figures import live_chart
 from statebench.tasks.swaps import interpreter
 from statebench.tasks.swaps.formats import built_in_format
 from statebench.training.run import check_run
-from tests.helpers import QUICK_EVAL, quick, train
+from tests.helpers import QUICK_EVAL, quick, tiny_config, train
 from tests.lm.endpoint import completion, serve
 from tests.tasks.test_growing import Machine
 
@@ -23,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("task", ["task=group", "task=growing level=soluble"])
 @pytest.mark.parametrize("run", ["model=slots", "model=lstm", "scale=laptop", "model=gdn_exact"])
 def test_statebenchs_recipes_do_not_stand_in_the_way(task, run):
-    config = run_config([*task.split(), run])
+    config = tiny_config([*task.split(), run])
     check_run(config)
     assert not config.variant or config.variant == ("scale=laptop",)
 

@@ -11,7 +11,7 @@ from statebench.config.grids import run_config, run_configs
 from statebench.runs.weights import build_model
 from statebench.tasks.swaps import LEVELS
 from statebench.training.run import check_run
-from tests.helpers import quick
+from tests.helpers import quick, tiny_config
 
 FILES = resources.files("statebench.configs.experiment").iterdir()
 EXPERIMENTS = {file.name.removesuffix(".yaml") for file in FILES}
@@ -27,13 +27,14 @@ def test_the_folder_depends_on_what_is_learned_and_nothing_else():
 
 
 def test_the_variant_spells_out_what_has_no_column():
-    assert run_config(["model=gdn_pos", "seed=3", "train.supervision=all"]).variant == ()
+    assert tiny_config(["model=gdn_pos", "seed=3", "train.supervision=all"]).variant == ()
+    assert run_config([]).variant == ("scale=laptop",)
     config = run_config(["scale=small", "train.lr=0.5", "task.variables=[3,4]"])
     assert config.variant == ("scale=small", "task.variables=[3,4]", "train.lr=0.5")
 
 
 def test_the_sample_count_falls_with_length_to_32():
-    settings = run_config([]).eval
+    settings = tiny_config([]).eval
     assert [settings.samples_at(n) for n in (8, 1024, 4096, 64000)] == [256, 256, 64, 32]
 
 
@@ -43,6 +44,9 @@ def test_the_published_study():
     assert len({(config.model.name, config.level) for config in configs}) == len(configs) == 24
     recipes = {(c.scale, c.task.name, c.train.supervision, c.train.batch) for c in configs}
     assert recipes == {("paper", "paper", "all", 524_288)}
+    assert {config.train.window for config in configs} == {8192}
+    rope = next(config for config in configs if config.model.name == "transformer_rope")
+    assert rope.model.mixers["attention"]["rope_base"] == 500_000
 
 
 @pytest.mark.parametrize("name", sorted(EXPERIMENTS - {"longer"}))
@@ -115,11 +119,6 @@ def test_the_leaderboards_models_differ_in_their_rate_alone():
     own = ("train.lr=", "model.feed_forward=")
     assert len({tuple(s for s in run.variant if not s.startswith(own)) for run in runs}) == 1
     assert [run.train.lr for run in runs] == [5e-3, 1e-2, 5e-3]
-
-
-def test_a_models_recipe_can_be_set_aside_as_its_variant_says():
-    own, plain = (run_config(["model=lstm", *each]) for each in ([], ["recipe/model=null"]))
-    assert (own.train.steps, plain.train.steps) == (14000, run_config([]).train.steps)
 
 
 def test_a_plan_reads_its_files_afresh(tmp_path):

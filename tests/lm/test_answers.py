@@ -1,15 +1,16 @@
 import pytest
 
-from statebench.config.grids import run_config, target_for
+from statebench.config.grids import target_for
 from statebench.lm.answers import read_answer
 from statebench.lm.questions import text_cells
+from tests.helpers import tiny_config
 
 FORMATS = ("code", "spreadsheet", "ruler", "rooms", "cubes", "lights")
 
 
 @pytest.fixture(scope="module")
 def formats():
-    return {name: run_config([f"format={name}"]).format for name in FORMATS}
+    return {name: tiny_config([f"format={name}"]).format for name in FORMATS}
 
 
 def read(reply, format):
@@ -105,7 +106,7 @@ def test_other_formats(name, reply, expected, formats):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_option_is_read_back_and_a_copied_program_is_no_answer(name):
-    config = run_config(["eval.lengths=[20]", "eval.samples=8"])
+    config = tiny_config(["eval.lengths=[20]", "eval.samples=8"])
     target = target_for(config, [f"format={name}", "task=paper"])
     cell = text_cells(target, config.eval)[0]
     for question in cell.examples(range(cell.samples)):

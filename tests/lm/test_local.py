@@ -9,13 +9,14 @@ import transformers
 
 from statebench.commands.cli import main
 from statebench.config.composing import compose
-from statebench.config.grids import run_config, target_for
+from statebench.config.grids import target_for
 from statebench.evaluation.table import read_table
 from statebench.lm.answers import read_answer
 from statebench.lm.backend import Reply, open_backend
 from statebench.lm.questions import text_cells, text_cells_of_file
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config
+from tests.helpers import tiny_config
 from tests.lm.test_wording import row
 
 pytestmark = pytest.mark.download
@@ -40,7 +41,7 @@ def smol():
 
 @pytest.fixture(scope="module")
 def question():
-    config = run_config(["eval.lengths=[8]"])
+    config = tiny_config(["eval.lengths=[8]"])
     return next(
         text_cells(target_for(config, ["level=r_trivial"]), config.eval)[0].examples(range(1))
     )
@@ -191,7 +192,7 @@ def test_a_base_model_fills_in_a_rows_own_wording(gpt2, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("task", ["task=group", "task=growing"])
 def test_a_base_model_answers_the_other_families(gpt2, task):
-    config = run_config([task, "eval.lengths=[4]"])
+    config = tiny_config([task, "eval.lengths=[4]"])
     question = next(text_cells(target_for(config, []), config.eval)[0].examples(range(1)))
     answered = predict(gpt2, question)
     assert len(answered.option_log_probabilities) == 5

@@ -1,7 +1,7 @@
 from statebench.commands.cli import main
-from statebench.config.grids import run_config
 from statebench.reports._learning import History, draw_learning
 from statebench.reports._page import Style
+from tests.helpers import tiny_config
 from tests.reports.helpers import refusal
 
 
@@ -12,7 +12,7 @@ def test_a_plateaus_end_stays_sharp_and_an_old_run_gets_its_stages():
         for i, (length, loss) in enumerate(zip(lengths, losses, strict=True), start=1)
     ]
     loss, _, stage = draw_learning(
-        [History(run_config([]), metrics)], "tokens", 3, False, Style()
+        [History(tiny_config([]), metrics)], "tokens", 3, False, Style()
     ).axes
     assert loss.lines[1].get_xydata().tolist() == [[10 * i + 10, y] for i, y in enumerate(losses)]
     assert list(stage.lines[0].get_ydata()) == [0, 0, 1, 1, 2, 2, 2]

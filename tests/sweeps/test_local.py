@@ -63,12 +63,13 @@ def test_a_signal_stops_the_sweep_and_repeating_it_finishes(tmp_path, capsys):
 @pytest.mark.slow
 def test_scores_outlive_a_new_default_and_damage_is_mended(tmp_path, capsys):
     search = tmp_path / "configs"
-    (search / "recipe/model").mkdir(parents=True)
-    arguments = sweep(tmp_path / "out", "train.lr=0.03", f"config_dir={search}")
+    (search / "model").mkdir(parents=True)
+    (model := search / "model/mine.yaml").write_text("defaults: [gdn_neg]\n")
+    arguments = sweep(tmp_path / "out", "model=mine", "train.lr=0.03", f"config_dir={search}")
     assert main(arguments) == 0
     table = read_table(tmp_path / "out/results.csv")
 
-    (search / "recipe/model/tiny_gdn_neg.yaml").write_text("# @package _global_\ntrain: {lr: 0.03}")
+    model.write_text("defaults: [gdn_neg]\ntuned: [{train: {lr: 0.03}}]")
     next(tmp_path.glob("out/runs/*/eval/cells/8-*")).write_text("{")
     assert main(arguments) == 2
     assert "missing or damaged" in capsys.readouterr().err

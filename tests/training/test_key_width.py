@@ -1,16 +1,15 @@
 import pytest
 import torch
 
-from statebench.config.grids import run_config
 from statebench.runs.weights import build_model
 from statebench.training._key_width import narrow_key_warnings
-from tests.helpers import train
+from tests.helpers import tiny_config, train
 
 NARROW = "model.mixers.gdn.key_width=16"
 
 
 def warnings_for(*overrides):
-    config = run_config(overrides)
+    config = tiny_config(overrides)
     with torch.device("meta"):
         model = build_model(config.model, config.problem().vocabulary)
     return narrow_key_warnings(model, config.problem())
@@ -35,7 +34,7 @@ def test_keys_need_a_dimension_for_each_register(overrides, warns):
 @pytest.mark.parametrize("level", ["r_trivial", "aperiodic", "soluble", "general"])
 @pytest.mark.parametrize("model", ["gdn_neg", "hybrid_pos", "gdn_exact"])
 def test_each_task_picks_a_shape_that_fits(task, level, model):
-    config = run_config([f"task={task}", f"level={level}", f"model={model}"])
+    config = tiny_config([f"task={task}", f"level={level}", f"model={model}"])
     tracker = config.model.mixers[config.model.pattern[0]]
     assert tracker["key_width"] * (1 if level == "general" else tracker["heads"]) >= 17
     assert config.variant == ()
@@ -45,7 +44,7 @@ def test_the_sizes_in_a_users_model_file_win_over_the_tasks(tmp_path):
     (tmp_path / "model").mkdir()
     text = "defaults: [gdn_neg, _self_]\nmixers: {gdn: {key_width: 64}}"
     (tmp_path / "model/mine.yaml").write_text(text)
-    config = run_config([f"config_dir={tmp_path}", "model=mine", "task=paper"])
+    config = tiny_config([f"config_dir={tmp_path}", "model=mine", "task=paper"])
     assert config.model.mixers["gdn"]["key_width"] == 64
 
 

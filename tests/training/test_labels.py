@@ -1,13 +1,13 @@
 import pytest
 
-from statebench.config.grids import run_config
 from statebench.tasks import training_batch
 from statebench.training.labels import label
+from tests.helpers import tiny_config
 
 
 @pytest.fixture(scope="module")
 def problem():
-    return run_config(["level=aperiodic", "task.variables=[2,3]"]).problem()
+    return tiny_config(["level=aperiodic", "task.variables=[2,3]"]).problem()
 
 
 @pytest.fixture(scope="module")

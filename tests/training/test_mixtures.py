@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from statebench.commands.cli import main
-from statebench.config.grids import run_config, run_configs, targets_for
+from statebench.config.grids import run_configs, targets_for
 from statebench.config.settings import Target
 from statebench.evaluation.cells import target_variant
 from statebench.evaluation.table import read_table
@@ -13,7 +13,7 @@ from statebench.reports.format_grid import format_grid
 from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError, training_batch
 from statebench.training.run import check_run
-from tests.helpers import QUICK_EVAL, train
+from tests.helpers import QUICK_EVAL, tiny_config, train
 from tests.reports.helpers import row as table_row
 
 pytestmark = pytest.mark.usefixtures("unrendered")
@@ -30,7 +30,7 @@ def scored_in(folder):
 
 def test_each_program_is_one_of_a_parts_own_in_the_share_of_its_weight():
     weights = "train.weights={general:3,rooms:0.5,cubes:0}"
-    config = run_config(["level=[aperiodic,general]", "format=[code,rooms,cubes]", weights])
+    config = tiny_config(["level=[aperiodic,general]", "format=[code,rooms,cubes]", weights])
     mixed = config.problem()
     batch, found = draw(mixed, range(1200)), Counter()
     for part in config.parts:
@@ -49,7 +49,7 @@ def test_each_program_is_one_of_a_parts_own_in_the_share_of_its_weight():
 
 
 def test_a_row_does_not_depend_on_the_others():
-    mixed = run_config(["task=[group,growing,small]", "train.supervision=written"]).problem()
+    mixed = tiny_config(["task=[group,growing,small]", "train.supervision=written"]).problem()
     whole = draw(mixed, range(12))
     for row in range(12):
         alone = draw(mixed, [row])
@@ -57,7 +57,7 @@ def test_a_row_does_not_depend_on_the_others():
 
 
 def test_a_list_of_one_is_no_mixture_and_lists_can_be_swept():
-    assert run_config(["level=[soluble]"]) == run_config(["level=soluble"])
+    assert tiny_config(["level=[soluble]"]) == tiny_config(["level=soluble"])
     swept = run_configs(["level=[aperiodic,general],[soluble,general],general"])
     assert [each.train_level for each in swept] == [
         "aperiodic+general",
@@ -132,31 +132,31 @@ def test_a_key_goes_to_the_families_that_have_it(tmp_path):
 )
 def test_what_is_impossible_is_refused(overrides, cause):
     with pytest.raises((UserError, TaskError), match=cause):
-        check_run(run_config(overrides.split()))
+        check_run(tiny_config(overrides.split()))
 
 
 def test_what_is_held_out_chooses_no_recipe_and_is_not_called_trained():
-    config = run_config(["model=slots", "level=[general,soluble]", "train.weights={soluble:0}"])
-    assert config.train.steps == run_config(["model=slots"]).train.steps
-    config = run_config(["task=[small,group]", "task.group=A5", "train.weights={group:0}"])
+    config = tiny_config(["model=slots", "level=[general,soluble]", "train.weights={soluble:0}"])
+    assert config.train.steps == tiny_config(["model=slots"]).train.steps
+    config = tiny_config(["task=[small,group]", "task.group=A5", "train.weights={group:0}"])
     trained, held_out = (set(target_variant(config, each)) for each in Target.all_of(config))
     assert trained == {"task=[small,group]", "train.weights={group:0}"}
     assert held_out - trained == {"train_task=small", "task.group=A5"}
 
 
 def test_the_default_labels_are_those_that_every_trained_part_has():
-    assert run_config(["task=[growing,small]"]).supervision == "written"
-    assert run_config(["task=[growing,small]", "train.weights={growing:0}"]).supervision == "state"
+    assert tiny_config(["task=[growing,small]"]).supervision == "written"
+    assert tiny_config(["task=[growing,small]", "train.weights={growing:0}"]).supervision == "state"
 
 
 def test_another_task_is_tested_on_the_levels_that_were_trained():
-    config = run_config(["task=[group,strict]", "level=aperiodic"])
+    config = tiny_config(["task=[group,strict]", "level=aperiodic"])
     assert [each.level for each in targets_for(config, ["task=small"])] == ["aperiodic"]
 
 
 def test_a_run_has_one_name_and_one_grid_across_its_formats():
     lists = ["format=[code,cubes,rooms]", "train.weights={rooms:0}"]
-    config = run_config([*lists, "format.values=integers"])  # as `code` has them anyway
+    config = tiny_config([*lists, "format.values=integers"])  # as `code` has them anyway
     variants = {t.format.name: " ".join(target_variant(config, t)) for t in Target.all_of(config)}
     assert variants["code"] == variants["cubes"] != variants["rooms"]
     assert "format=cubes" not in History(config, []).series.details

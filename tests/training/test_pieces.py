@@ -5,7 +5,8 @@ from statebench.config.grids import run_config
 from statebench.runtime.world import World
 from statebench.tasks import training_batch
 from statebench.tasks.batches import gather
-from statebench.training.curriculum import Curriculum, Planner
+from statebench.training.curriculum import Planner
+from statebench.training.ladder import Curriculum
 from statebench.training.loader import Loader
 
 

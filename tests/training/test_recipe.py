@@ -6,19 +6,19 @@ from contextlib import closing
 import pytest
 import torch
 
-from statebench.config.grids import run_config
 from statebench.runs.weights import build_model
 from statebench.runtime.world import join_world
-from statebench.training.curriculum import Curriculum, Planner
+from statebench.training.curriculum import Planner
+from statebench.training.ladder import Curriculum
 from statebench.training.muon import Muon
 from statebench.training.optimizers import learning_rate
 from statebench.training.trainer import Trainer
-from tests.helpers import quick
+from tests.helpers import quick, tiny_config
 
 
 @pytest.fixture(scope="module")
 def config():
-    return run_config([])
+    return tiny_config([])
 
 
 def planner(config, **changes):
@@ -27,9 +27,9 @@ def planner(config, **changes):
 
 @pytest.mark.parametrize(("accuracy", "stage"), [(0.85, 0), (1.0, 5)])
 def test_the_curriculum_moves_on_only_when_answers_are_right(config, accuracy, stage):
-    curriculum = Curriculum()
+    curriculum, lengths = Curriculum(), planner(config)
     for _ in range(500):
-        curriculum = curriculum.after(accuracy, config.train)
+        curriculum = lengths.after(curriculum, accuracy)
     assert curriculum.stage == stage
 
 
@@ -76,7 +76,7 @@ def test_muon_agrees_with_pytorch_up_to_its_bf16():
 
 def test_only_the_gates_learn_faster_by_their_factor():
     def first_moves(*overrides):
-        config = run_config(quick("train.weight_decay=0", *overrides))
+        config = tiny_config(quick("train.weight_decay=0", *overrides))
         model = build_model(config.model, config.problem().vocabulary, seed=0)
         before = {name: weights.clone() for name, weights in model.state_dict().items()}
         with join_world("cpu", None) as world, closing(Trainer(config, model, world)) as trainer:

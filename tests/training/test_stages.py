@@ -1,6 +1,5 @@
 """A curriculum over variables, values, length, filler and resets."""
 
-import dataclasses
 import signal
 
 import numpy as np
@@ -10,8 +9,9 @@ from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.runs.weights import build_model, load_tensors
 from statebench.tasks import training_batch
-from statebench.training.curriculum import Curriculum, Planner
+from statebench.training.curriculum import Planner
 from statebench.training.labels import NO_LABEL, label
+from statebench.training.ladder import Curriculum
 from tests.helpers import losses, quick, stop_during, train
 
 EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
@@ -27,7 +27,7 @@ def planner(*overrides):
 
 
 def first_batch(planner):
-    problem, ((length, indices),), _ = planner.lesson(1, Curriculum())
+    problem, ((length, indices),), *_ = planner.lesson(1, Curriculum())
     return training_batch(problem, seed=0, split="train", step=1, indices=indices, length=length)
 
 
@@ -49,12 +49,11 @@ def test_a_stage_that_is_passed_ends_early(tmp_path):
 
 
 def test_a_held_stage_lasts_although_it_is_passed():
-    config = run_config(
-        ["train.stages=[{length:8,hold:true,until:0.5}]", "train.promote_at=0"]
-    ).train
-    passed = Curriculum().after(1.0, config)
-    assert [passed.at(step, config).stage for step in (2000, 2001)] == [0, 1]
-    assert not passed.has_stalled(11, dataclasses.replace(config, restart_every=10))
+    stages = "train.stages=[{length:8,hold:true,until:0.5}]"
+    held = planner(stages, "train.promote_at=0", "train.steps=4000", "train.restart_every=10")
+    passed = held.after(Curriculum(), 1.0)
+    assert [held.at(step, passed).stage for step in (2000, 2001)] == [0, 1]
+    assert not held.is_due_to_restart(11, passed)
 
 
 @pytest.mark.parametrize("step", [3, 5])
@@ -79,7 +78,7 @@ def test_a_stalled_run_starts_again_until_its_stages_end_and_resumes_alike(tmp_p
 
 @pytest.mark.parametrize(("stages", "upper_learns"), [(0, True), (1, False)])
 def test_only_the_first_block_learns_during_its_head_start(tmp_path, stages, upper_learns):
-    settings = [*STAGED, f"train.head_start={stages}"]
+    settings = [*STAGED, f"+train.head_start={stages}"]
     stop_during(3, signal.SIGTERM, ["train", *quick(f"run_dir={tmp_path}", *settings)])
     config = run_config(quick(*settings))
     start = build_model(config.model, config.problem().vocabulary).state_dict()
@@ -109,7 +108,7 @@ def test_state_labels_keep_their_registers_at_a_stage_with_fewer():
 
 def test_a_stage_is_never_larger_than_the_task():
     stage = "{length:64,variables:[2,16],values:100,filler_shares:[0.5]}"
-    problem, ((length, _),), _ = planner(f"train.stages=[{stage}]").lesson(1, Curriculum())
+    problem, ((length, _),), *_ = planner(f"train.stages=[{stage}]").lesson(1, Curriculum())
     task = problem.task
     assert (length, task.variables, task.values, task.filler_shares) == (16, (2, 5), 10, (0,))
 

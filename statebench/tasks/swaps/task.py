@@ -69,6 +69,7 @@ class Task(Family):
         return {
             "variables": [each for each in counts if max(each) < most],
             "values": [each for each in values if each < self.values],
+            "resets": [(1, each) for each in (2, 8) if each < self.resets[1]],
             "filler_shares": [(0.0,)] if max(self.filler_shares) else [],
         }
 
