@@ -144,7 +144,7 @@ def test_the_hardest_programs_reach_the_output_and_the_tables(tmp_path, hasty, c
 
     train(tmp_path / "stuck", *scored, "train.promote_at=1")
     assert "the steps ran out" in capsys.readouterr().err
-    eased = "filler_shares=[0.0] values=4 variables=[2]"
+    eased = "filler_shares=[0.0] resets=[1,2] values=4 variables=[2]"
     frame = load_results(tmp_path / "*")[["hardest_length", "hardest_task", "tokens_to_hardest"]]
     assert set(frame.itertuples(index=False)) == {(16, "whole", tokens), (4, eased, 0)}
     assert main(["table", f"table={tmp_path}/*"]) == 0
