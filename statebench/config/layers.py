@@ -1,12 +1,13 @@
 """The files behind a run's config, in Hydra's order, and their tuning put into that config."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from hydra.core.global_hydra import GlobalHydra
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from statebench.config._overrides import key_of, meaning
@@ -15,6 +16,8 @@ from statebench.runtime.schema import flatten
 from statebench.tasks.family import STATEBENCH, family_named
 
 BUILT_IN = Path(str(resources.files("statebench.configs")))
+#: That of train.yaml's `defaults`.
+ORDER = ("scale", "model", "level", "task", "format", "experiment")
 RECIPES_ARE_GONE = (
     "recipes are gone. Tuning now stands under `tuned:` in the file of its model, task or scale, "
     "and model.tuning=false sets a model's aside; see CHANGELOG.md"
@@ -34,7 +37,7 @@ def apply_tuning(
 ) -> dict[str, Source]:
     """Set the keys that a `tuned` entry has the last word on. Returns every key's source."""
     family = family_named(OmegaConf.select(config, "task.target"))
-    run = {group: choices[group] for group in ("scale", "model", "level", "task", "format")}
+    run = {group: choices[group] for group in ORDER[:-1]}
     run["family"] = "statebench" if family is family_named(STATEBENCH) else "other"
     if not family.levels:
         run["level"] = run["task"]
@@ -43,7 +46,8 @@ def apply_tuning(
     searched = (place for each in paths for place in meaning(each)[1])
     folders = [BUILT_IN, *(Path(place.removeprefix("file://")) for place in searched)]
     chosen = [each for each in overrides if key_of(each) in (*choices, "hydra.searchpath")]
-    files = _files(chosen, folders)
+    names = ["train", *(f"{group}/{choices[group]}" for group in ORDER if choices.get(group))]
+    files = [file for name in names for file in _files(name, folders)]
     known = {group: names_in(group, folders) for group in run} | {"family": ["statebench", "other"]}
     for file in files:
         check_tuned(file, known)
@@ -58,18 +62,32 @@ def apply_tuning(
     return {key: setting.source for key, setting in settings.items()}
 
 
-def _files(chosen: list[str], folders: Sequence[Path]) -> list[ConfigFile]:
-    """With those that a file includes through `defaults`, whose tuning it inherits."""
-    loader, files = GlobalHydra.instance().config_loader(), []
-    for default in loader.compute_defaults_list("train", chosen, RunMode.RUN).defaults:
-        name = f"{default.config_path.removesuffix('.yaml')}.yaml"
-        if path := next((at / name for at in folders if (at / name).is_file()), None):
-            content: Any = OmegaConf.to_container(OmegaConf.load(path))
-            content.pop("defaults", None)
-            tuned = content.pop("tuned", None) or []
-            prefix = f"{default.package}." if default.package else ""
-            files.append(ConfigFile(name, flatten(content, prefix), tuned))
-    return files
+def _files(name: str, folders: Sequence[Path]) -> Iterator[ConfigFile]:
+    """A file and those that its `defaults` include, in order. It inherits their tuning too.
+
+    Hydra can list them, but only by reading everything again, which doubles a plan's time.
+    """
+    name = f"{name.removesuffix('.yaml')}.yaml"
+    path = next((at / name for at in folders if (at / name).is_file()), None)
+    if path is None:  # on a search path of Hydra's own
+        return
+    text, group = path.read_text(encoding="utf-8"), posixpath.dirname(name)
+    content = dict(_parsed(text))
+    # A choice from a group is in `choices`, and so it is no name here.
+    included = [each for each in content.pop("defaults", ()) if isinstance(each, str)]
+    tuned = content.pop("tuned", None) or []
+    header = re.search(r"^#\s*@package\s+(\S+)", text, re.MULTILINE)
+    package = (header[1] if header else group.replace("/", ".")).removeprefix("_global_")
+    for each in dict.fromkeys([*included, "_self_"]):
+        if each == "_self_":
+            yield ConfigFile(name, flatten(content, f"{package}.".lstrip(".")), tuned)
+        else:
+            yield from _files(posixpath.join(group, each).lstrip("/"), folders)
+
+
+@functools.cache
+def _parsed(text: str) -> Any:
+    return OmegaConf.to_container(OmegaConf.create(text))
 
 
 def names_in(group: str, folders: Sequence[Path]) -> list[str]:

@@ -133,7 +133,8 @@ class RunFolder:
             sizes = data.get("parameters"), data.get("state_size")
         except (OSError, yaml.YAMLError, AttributeError):  # `read` reports these
             return Costs()
-        last = next(reversed(self.metrics() if self.is_trained else []), {})
+        rows = self.metrics() if self.is_trained else []
+        last = rows[-1] if rows else {}
         climb = ("hardest_length", "hardest_task", "tokens_to_hardest")
         return Costs(*sizes, last.get("seconds"), **{k: last[k] for k in climb if k in last})
 
