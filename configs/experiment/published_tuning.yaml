@@ -232,7 +232,7 @@ grid:
   - ["seed=101,102", model=gdn_neg, level=general, train.batch_unit=tokens, train.batch=3600,
      train.steps=6000, train.decay=0.85, train.label_smoothing=0.2, train.review=0.1,
      train.final_share=0.15, train.weight_decay=0.03, train.lr=5e-3, train.gate_lr_factor=8,
-     train.gate_warmup=0.2, train.head_start=1, "eval.lengths=[256,1024]", eval.samples=256,
+     train.gate_warmup=0.2, +train.head_start=1, "eval.lengths=[256,1024]", eval.samples=256,
      "train.stages=[
        {length:8,variables:[2,4],values:10,filler_shares:[0],until:0.1},
        {length:8,variables:[4,8],filler_shares:[0],until:0.25},

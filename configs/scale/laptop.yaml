@@ -15,13 +15,13 @@ train:
   batch_unit: tokens
   # A reflection that is slightly off limits the horizon. Its key needs a low learning rate and a
   # long decay, and its beta a high learning rate, to come close to 2.
-  lr: 5e-3
+  lr: 4e-3
   decay: 0.9
   gate_lr_factor: 12.0
   gate_warmup: 0.17
-  label_smoothing: 0.7   # keeps a gradient on the answers after they are right
-  review: 0.25
-  weight_decay: 0.03
+  label_smoothing: 0.75  # keeps a gradient on the answers after they are right
+  review: 0.15
+  weight_decay: 0.15
 eval:
   lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 64000]
   attention_budget: 2.5e12  # reaches 2,048
