@@ -67,7 +67,7 @@ def _generated(arguments: list[str]) -> list[Cell]:
     settings = [
         from_data(EvalConfig, compose("eval_lm", point)["eval"], "eval") for point in expand(ours)
     ]
-    defaults = run_config([])
+    defaults = run_config(["task=small"])  # as for export, sample and audit
     points = expand(only(arguments, *TARGET_KEYS, "config_dir"))
     targets = [target_for(defaults, point) for point in points]
     return [cell for target in targets for each in settings for cell in text_cells(target, each)]
