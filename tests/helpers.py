@@ -30,14 +30,19 @@ QUICK_EVAL = ["eval.lengths=[8,32]", "eval.samples=6"]
 
 def quick(*overrides):
     """The quick settings, except where `overrides` name the same key."""
-    given = set(map(key_of, overrides))
-    return [each for each in QUICK if key_of(each) not in given] + list(overrides)
+    return _beneath(QUICK, overrides)
 
 
 def tiny_config(overrides):
     """`run_config` at the smallest scale and task, unless `overrides` name others."""
+    return run_config(_beneath(TINY, overrides))
+
+
+def _beneath(defaults, overrides):
     given = set(map(key_of, overrides))
-    return run_config([*(each for each in TINY if key_of(each) not in given), *overrides])
+    if "experiment" in given:  # it has a scale and a task of its own
+        given |= {"scale", "task"}
+    return [*(each for each in defaults if key_of(each) not in given), *overrides]
 
 
 def train(folder, *overrides):

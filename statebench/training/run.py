@@ -81,11 +81,11 @@ def _check_folder(config: RunConfig) -> None:
 def train_run(config: RunConfig, world: World) -> list[Result]:
     """Do whatever remains of the run, and return its evaluation (none if that is turned off)."""
     folder = RunFolder(config.folder)
-    log.info(opening_lines(config))
     with ExitStack() as stack:
         world.on_writer(lambda: make_writable_folder(folder.path))
         world.on_writer(lambda: stack.enter_context(locked(folder.path)))
         world.on_writer(lambda: _check_folder(config))
+        log.info(opening_lines(config))
         if world.on_writer(lambda: folder.is_trained):
             log.info("%s is already trained", folder.path)
         else:

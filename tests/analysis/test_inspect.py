@@ -35,7 +35,7 @@ def test_a_step_of_the_other_rule_reads_as_beta_and_decay(problem):
         torch.nn.init.zeros_(mixer.decay[0].weight)
     batch = training_batch(problem, seed=0, split="validation", step=0, indices=[0], length=8)
     transitions = record_transitions(model, batch)
-    assert transitions.channels[3:5] == ["layer 0 head 3", "layer 1 head 0"]
+    assert transitions.channels[1:3] == ["layer 0 head 1", "layer 1 head 0"]
     assert transitions.beta == pytest.approx(1, abs=1e-3)
     assert transitions.decay == pytest.approx(0.999, abs=1e-5)
     assert transitions.eigenvalue == pytest.approx(0, abs=1e-3)

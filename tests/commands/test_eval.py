@@ -47,6 +47,7 @@ def test_the_table_the_predictions_and_the_figure(trained, capsys):
         "format_version,run,model,train_level,supervision,seed,variant,level,task,format,length,"
         "variables,metric,value,n,ci_low,ci_high,status"
         ",parameters,state_size,train_seconds,recipe,searched"
+        ",hardest_length,hardest_task,tokens_to_hardest"
     )
     lines = [line for line in predictions(folder) if line["length"] == 32]
     assert [line["index"] for line in lines] == list(range(6))
