@@ -61,7 +61,8 @@ def test_a_program_written_for_the_release_trains_and_scores(tmp_path):
     from statebench.training.run import train_run
     from statebench.world import World
 
-    config = run_config(["train.steps=1", "train.evaluate=false", f"run_dir={tmp_path}"])
+    brief = ["scale=tiny", "task=small", "train.steps=1", "train.evaluate=false"]
+    config = run_config([*brief, f"run_dir={tmp_path}"])
     train_run(config, World())
     run = statebench.load_run(tmp_path)
     problem = Problem(config.task, "general", config.format, run.vocabulary)

@@ -13,7 +13,8 @@ from statebench.training.loader import Loader
 @pytest.mark.parametrize("processes", [1, 8])
 @pytest.mark.parametrize("level", ["general", "soluble"])
 def test_a_step_at_the_published_scale_is_whole_and_under_5_percent_padding(level, processes):
-    config = run_config(["experiment=paper", f"level={level}", "train.prefetch=false"])
+    unpacked = ["train.window=null", "train.prefetch=false"]
+    config = run_config(["experiment=paper", f"level={level}", *unpacked])
     planner = Planner(config.problem(), config.train, seed=0)
     shares = [
         Loader(planner, World(rank=rank, size=processes)).load(1, Curriculum())[1]
