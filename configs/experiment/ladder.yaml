@@ -10,10 +10,12 @@ train:
 plot:
   slices: false
 grid:
-  - [&trackers "model=gdn_neg,kda_neg,gdn2,deltaproduct,rwkv7,hybrid_neg", level=general,
+  - [&reflecting "model=gdn_neg,kda_neg,gdn2,deltaproduct,hybrid_neg", level=general,
      train.steps=3000, &seeds "seed=100,101,102"]
-  - [*trackers, level=aperiodic, train.steps=1800, *seeds]
-  - [*trackers, level=r_trivial, train.steps=1000, *seeds]
-  - ["model=gdn_pos,mamba2", level=aperiodic, train.steps=1800, *seeds]
-  - ["model=gdn_pos,mamba2", level=r_trivial, train.steps=1000, *seeds]
-  - [model=transformer_rope, "level=r_trivial,aperiodic", train.steps=4000, *seeds]
+  - [model=rwkv7, level=general, train.steps=5500, *seeds]
+  - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
+  - ["model=rwkv7,gdn_pos", level=aperiodic, train.steps=1800, *seeds]
+  - ["model=mamba2,transformer_rope", level=aperiodic, train.steps=5000, *seeds]
+  - [*reflecting, level=r_trivial, train.steps=1000, *seeds]
+  - ["model=rwkv7,gdn_pos,mamba2", level=r_trivial, train.steps=1000, *seeds]
+  - [model=transformer_rope, level=r_trivial, train.steps=2500, *seeds]

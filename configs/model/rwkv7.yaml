@@ -9,3 +9,6 @@ mixers:
     key_width: ${model.mixers.gdn.key_width}
     value_width: ${model.mixers.gdn.value_width}
     decay_init: ${model.mixers.gdn.decay_init}
+tuned:
+  - when: {scale: laptop, level: general}
+    train: {lr: 8e-3}

@@ -15,5 +15,6 @@ tuned:
       layers: 3
       # Half of each head matches names at any distance, and the other half finds the latest.
       mixers: {attention: {heads: 3, head_width: 16, rope_base: 1000.0, rope_share: 0.5}}
+    train: {lr: 8e-3}
   - when: {scale: paper}   # as published
     model: {mixers: {attention: {rope_base: 500000.0}}}
