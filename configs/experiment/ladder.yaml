@@ -1,6 +1,6 @@
 # @package _global_
-# Does one ladder teach every model what it can learn? All settings are the defaults but the number
-# of steps, which keeps each run under ten minutes on one core. See docs/ladder.md.
+# Does one ladder teach every model what it can learn? The number of steps keeps each run
+# under ten minutes on one core. See docs/ladder.md.
 eval:
   split: validation
   lengths: [256]
@@ -14,8 +14,10 @@ grid:
      train.steps=3000, &seeds "seed=100,101,102"]
   - [model=rwkv7, level=general, train.steps=5500, *seeds]
   - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
-  - ["model=rwkv7,gdn_pos", level=aperiodic, train.steps=1800, *seeds]
-  - ["model=mamba2,transformer_rope", level=aperiodic, train.steps=5000, *seeds]
+  - [model=gdn_pos, level=aperiodic, train.steps=1800, *seeds]
+  - [model=rwkv7, level=aperiodic, train.steps=2200, *seeds]
+  - [model=mamba2, level=aperiodic, train.steps=6000, train.lr=1.2e-2, *seeds]
+  - [model=transformer_rope, level=aperiodic, train.steps=5000, *seeds]
   - [*reflecting, level=r_trivial, train.steps=1000, *seeds]
   - ["model=rwkv7,gdn_pos,mamba2", level=r_trivial, train.steps=1000, *seeds]
   - [model=transformer_rope, level=r_trivial, train.steps=2500, *seeds]

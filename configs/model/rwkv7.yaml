@@ -10,5 +10,5 @@ mixers:
     value_width: ${model.mixers.gdn.value_width}
     decay_init: ${model.mixers.gdn.decay_init}
 tuned:
-  - when: {scale: laptop, level: general}
+  - when: {scale: laptop}
     train: {lr: 8e-3}

@@ -29,7 +29,7 @@ class Progress:
     tokens: int = 0
     assignments: float = 0.0
     seconds: float = 0.0
-    #: The highest stage that these weights have trained on, and the tokens before they first did.
+    #: The latest stage that these weights have trained on, and the tokens before they came to it.
     #: A checkpoint may lack both.
     hardest_stage: int | None = None
     tokens_to_hardest: int | None = None

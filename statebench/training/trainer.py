@@ -130,7 +130,7 @@ class Trainer:
         progress = self.progress
         if progress.hardest_stage is None:  # its checkpoint does not say when it came here
             progress.hardest_stage = stage
-        elif stage > progress.hardest_stage:
+        elif stage != progress.hardest_stage:  # a rung that the ladder gave up does not count
             progress.hardest_stage, progress.tokens_to_hardest = stage, progress.tokens
 
     def _start_again(self, step: int) -> None:
