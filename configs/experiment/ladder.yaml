@@ -16,7 +16,7 @@ grid:
   - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
   - [model=gdn_pos, level=aperiodic, train.steps=1800, *seeds]
   - [model=rwkv7, level=aperiodic, train.steps=2200, *seeds]
-  - [model=mamba2, level=aperiodic, train.steps=6000, train.lr=1.2e-2, *seeds]
+  - [model=mamba2, level=aperiodic, train.steps=4000, *seeds]
   - [model=transformer_rope, level=aperiodic, train.steps=5000, *seeds]
   - [*reflecting, level=r_trivial, train.steps=1000, *seeds]
   - ["model=rwkv7,gdn_pos,mamba2", level=r_trivial, train.steps=1000, *seeds]
