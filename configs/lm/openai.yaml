@@ -2,7 +2,8 @@
 kind: openai
 name: null                # the endpoint's name for the model
 base_url: null            # such as http://localhost:8000/v1; there is no default
-key_variable: OPENAI_API_KEY   # the environment variable that holds the key; null: no key
+key_variable: null        # the environment variable that holds the key; null: OPENAI_API_KEY for
+                          # https://api.openai.com, and no key for any other server
 max_tokens: 4096          # of a reply, reasoning included
 limit_field: max_completion_tokens   # or max_tokens, for servers that know only that one
 temperature: 0.0          # null: send none, as reasoning models demand

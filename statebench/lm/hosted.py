@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import openai
 
 from statebench.lm.backend import Deliver, Reply, Request
+from statebench.lm.credentials import keep_plain_headers, key_for, without_key
 from statebench.lm.settings import OpenAIConfig
 from statebench.runtime.errors import UserError
 
@@ -25,12 +26,21 @@ _TOO_LONG = re.compile(
     r"|max(imum)?[ _](\w+[ _])?(len|length)\b|exceeds?\b.*\b(tokens|context|length)",
     re.IGNORECASE,
 )
+_FULL = re.compile(r"context[ _](length|size|window|limit)", re.IGNORECASE)
 #: No tokenizer has fewer tokens than this for each word. A shortfall of few words is no evidence.
 LEAST_TOKENS_A_WORD, LEAST_SHORTFALL = 0.6, 256
 #: Nor does it need much fewer for a prompt than its rate on shorter ones of that kind says.
 LEAST_SHARE_OF_RATE = 0.75
+#: No server's window is shorter than this many tokens.
+SHORTEST_WINDOW = 256
+#: The shortest reply that every endpoint lets one ask for.
+PROBE_TOKENS = 16
 # Roughly how byte-pair tokenizers split: a space joins a word, but not a number.
 _TOKEN = re.compile(r" (?=\d)|\d{1,3}|[^\W\d]+|[^\w\s]+|\n+")
+
+
+class _Crowded(Exception):
+    """Requests in flight share the server's context, and together they filled it."""
 
 
 class HostedModel:
@@ -39,6 +49,9 @@ class HostedModel:
     def __init__(self, config: OpenAIConfig) -> None:
         self.config = config
         self._failures = 0
+        self._concurrency: int = config.concurrency
+        #: The most tokens that it has read of a prompt. So it cuts none to fewer.
+        self._most_read = SHORTEST_WINDOW
         #: By a prompt's instruction, the estimated and reported tokens of those that were read.
         self._read: dict[str, set[tuple[int, int]]] = {}
         #: Stored with each reply. It is no part of the identity, which names existing folders.
@@ -65,41 +78,76 @@ class HostedModel:
         rates = [told / ours for ours, told in earlier if max(500, size / 5) < ours < size / 1.5]
         least = min(LEAST_TOKENS_A_WORD * words, words - LEAST_SHORTFALL)
         if 0 < read < max(least, LEAST_SHARE_OF_RATE * min(rates, default=0) * size):
-            return (
-                f"the endpoint truncated the prompt: it read {read} tokens of {words} words; "
-                "raise its context window"
-            )
+            return _truncated(request, reply)
         self._read[instruction] = earlier | {(size, read)}
         return None
 
     def prepare(self) -> None:
-        self._key()
+        key_for(self.config)
 
     def generate(self, requests: Iterable[Request], deliver: Deliver) -> None:
         asyncio.run(self._generate(iter(requests), deliver))
 
     async def _generate(self, requests: Iterator[Request], deliver: Deliver) -> None:
-        config, errors = self.config, list[Exception]()
-
-        async def work(client: openai.AsyncOpenAI) -> None:
-            # After an error the other workers finish their requests, which are already paid for.
-            try:
-                while not errors and (request := next(requests, None)):
-                    reply = await self._send(client, request)
-                    deliver(request, reply)
-                    self._count_failures(reply)
-            except Exception as error:
-                errors.append(error)
-
+        config, self._probing = self.config, asyncio.Lock()
+        key = key_for(config) or "none"  # given none, the client looks in the environment
+        hooks = {} if config.is_openai else {"request": [keep_plain_headers]}
         async with openai.AsyncOpenAI(
             base_url=config.base_url,
-            api_key=self._key() or "none",  # given none, the client looks in the environment
+            api_key=key,
+            default_headers={"Authorization": f"Bearer {key}"},
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks=hooks),
             max_retries=config.retries,
             timeout=config.timeout,
         ) as client:
-            await asyncio.gather(*(work(client) for _ in range(config.concurrency)))
+            while crowded_out := await self._work(client, requests, deliver):
+                self._concurrency //= 2
+                log.info("the endpoint's context was full: %d at a time now", self._concurrency)
+                requests = chain(crowded_out, requests)
+
+    async def _work(
+        self, client: openai.AsyncOpenAI, requests: Iterator[Request], deliver: Deliver
+    ) -> list[Request]:
+        """Until the requests run out, or some crowd each other out. Those are returned."""
+        errors, crowded_out = list[Exception](), list[Request]()
+
+        async def work() -> None:
+            # After an error the other workers finish their requests, which are already paid for.
+            try:
+                while not (errors or crowded_out) and (request := next(requests, None)):
+                    try:
+                        reply = await self._checked(client, request)
+                    except _Crowded:
+                        crowded_out.append(request)
+                    else:
+                        deliver(request, reply)
+                        self._count_failures(reply)
+            except Exception as error:
+                errors.append(error)
+
+        await asyncio.gather(*(work() for _ in range(self._concurrency)))
         if errors:
             raise errors[0]
+        return crowded_out
+
+    async def _checked(self, client: openai.AsyncOpenAI, request: Request) -> Reply:
+        """A reply, unless the endpoint read only a part of the prompt."""
+        reply = await self._send(client, request)
+        if not reply.arrived:
+            return reply
+        if cut := self.truncation(request, reply):
+            return Reply("too_long", cut)
+        async with self._probing:
+            if reply.prompt_tokens < self._most_read:
+                return reply
+            # A window that cut this prompt cuts a longer one to the same count. The addition
+            # comes first, so that the count is not of what a prefix cache lacks.
+            longer = f"{request.prompt[-len(request.prompt) // 32 :]}\n{request.prompt}"
+            probe = await self._send(client, Request(longer, PROBE_TOKENS))
+            self._most_read = max(self._most_read, probe.prompt_tokens)
+        if probe.arrived and probe.prompt_tokens <= reply.prompt_tokens:
+            return Reply("too_long", _truncated(request, reply))
+        return probe if probe.ending == "failed" else reply
 
     async def _send(self, client: openai.AsyncOpenAI, request: Request) -> Reply:
         config = self.config
@@ -110,21 +158,29 @@ class HostedModel:
                 messages=[{"role": "user", "content": request.prompt}],
                 extra_body={**fields, config.limit_field: request.max_tokens, **config.extra},
             )
-            reply = self._reply(response)
-            return Reply("too_long", cut) if (cut := self.truncation(request, reply)) else reply
+            return self._reply(response)
         except openai.APIStatusError as error:
-            cause = self._cause(error)
-            if error.status_code in HOPELESS:
-                keys = "lm.base_url, lm.name and the key"
-                raise UserError(f"the endpoint refused: {cause}. Check {keys}") from None
-            rejected = error.status_code in (400, 422)
-            if error.status_code == 413 or (rejected and _TOO_LONG.search(str(error))):
-                return Reply("too_long", cause)
-            return Reply("refused" if rejected else "failed", cause)
+            return self._refusal(error)
         except openai.APIError as error:
             return Reply("failed", self._cause(error))
         except (ValueError, TypeError, AttributeError, LookupError):
             return Reply("failed", "the response is not a chat completion")
+
+    def _refusal(self, error: openai.APIStatusError) -> Reply:
+        cause, status = self._cause(error), error.status_code
+        if status in HOPELESS:
+            raise UserError(
+                f"the endpoint refused: {cause}. Check lm.base_url, lm.name and lm.key_variable, "
+                "which names the environment variable that holds its key"
+            ) from None
+        if status == 500 and _FULL.search(cause):
+            if self._concurrency > 1:
+                raise _Crowded from None
+            return Reply("too_long", cause)
+        rejected = status in (400, 422)
+        if status == 413 or (rejected and _TOO_LONG.search(str(error))):
+            return Reply("too_long", cause)
+        return Reply("refused" if rejected else "failed", cause)
 
     def _reply(self, response: Any) -> Reply:
         choice = response.choices[0]
@@ -139,7 +195,7 @@ class HostedModel:
             return Reply("failed", f"the reply's content is a {type(content).__name__}, not text")
         return Reply(
             "cut_off" if choice.finish_reason in ("length", "model_length") else "complete",
-            self._without_key(content),
+            without_key(content, self.config),
             prompt_tokens=int(getattr(response.usage, "prompt_tokens", None) or 0),
             reply_tokens=int(getattr(response.usage, "completion_tokens", None) or 0),
         )
@@ -156,21 +212,12 @@ class HostedModel:
                 "The replies so far are stored; repeat the command to continue"
             )
 
-    def _key(self) -> str | None:
-        if self.config.key_variable is None:
-            return None
-        key = os.environ.get(self.config.key_variable, "").strip()
-        if not re.fullmatch(r"[!-~]+", key):
-            raise UserError(
-                "the environment variable that lm.key_variable names (OPENAI_API_KEY by default) "
-                "holds no usable key; set it, or use lm.key_variable=null if none is needed"
-            )
-        return key
-
     def _cause(self, error: object) -> str:
-        return " ".join(self._without_key(str(error)).split())[:300]
+        return " ".join(without_key(str(error), self.config).split())[:300]
 
-    def _without_key(self, text: str) -> str:
-        """Servers quote the key in errors. A short one is a placeholder, and may be any word."""
-        key = self._key() or ""
-        return text.replace(key, "<key>") if len(key) >= 8 else text
+
+def _truncated(request: Request, reply: Reply) -> str:
+    return (
+        f"the endpoint truncated the prompt: it read {reply.prompt_tokens} tokens of "
+        f"{len(request.prompt.split())} words; raise its context window"
+    )

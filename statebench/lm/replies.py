@@ -61,7 +61,7 @@ class Replies:
         with tqdm(desc="asking", total=total, leave=False, disable=None) as progress:
 
             def deliver(request: Request, reply: Reply) -> None:
-                fresh[key := _key(request)] = reply
+                fresh[key := _key(request)] = reply = _under_limit(reply, request.max_tokens)
                 if reply.arrived:
                     self._store(key, reply)
                 progress.update()
@@ -99,7 +99,10 @@ class Replies:
             for own_limit, reply in stored.items()
             if reply.ending == "complete" and (reply.reply_tokens or own_limit) <= limit
         )
-        return stored.get(limit) or next(fitting, None)
+        own = stored.get(limit)
+        if own and own.ending == "cut_off" and own.reply_tokens < limit:
+            own = None  # the context ended it, and may be longer by now
+        return own or next(fitting, None)
 
     def _store(self, key: Key, reply: Reply) -> None:
         prompt, limit = key
@@ -125,7 +128,8 @@ class Replies:
                     reply = Reply(*(record[field.name] for field in dataclasses.fields(Reply)))
                     alike = record.get("asked_with", self._asked_with) == self._asked_with
                     if record["model"] == self._model and alike:
-                        self._stored[record["prompt_sha256"]][record["max_tokens"]] = reply
+                        limit = record["max_tokens"]
+                        self._stored[record["prompt_sha256"]][limit] = _under_limit(reply, limit)
                     else:
                         others += 1
                 except (ValueError, KeyError, TypeError):
@@ -134,6 +138,12 @@ class Replies:
             log.warning(
                 "%d replies in %s are from other settings, so not reused", others, self.path
             )
+
+
+def _under_limit(reply: Reply, limit: int) -> Reply:
+    """Some endpoints say that a reply ended by itself when the limit ended it."""
+    is_cut = reply.ending == "complete" and reply.reply_tokens == limit
+    return dataclasses.replace(reply, ending="cut_off") if is_cut else reply
 
 
 def _key(request: Request) -> Key:

@@ -7,11 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 
-def completion(text, finish_reason="stop"):
+def completion(text, finish_reason="stop", tokens=30):
     message = {"role": "assistant", "content": text}
     return 200, {
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
-        "usage": {"completion_tokens": 30},
+        "usage": {"completion_tokens": tokens},
     }
 
 
@@ -22,13 +22,14 @@ def failure(status, message="no"):
 @contextmanager
 def serve(respond):
     """`respond(prompt)` gives a status and a body. The result has `url` and what was `received`."""
-    endpoint = SimpleNamespace(received=[], keys=set(), respond=respond)
+    endpoint = SimpleNamespace(received=[], keys=set(), headers=set(), respond=respond)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             endpoint.received.append(request)
             endpoint.keys.add(self.headers["Authorization"])
+            endpoint.headers |= set(self.headers.values())
             prompt = request["messages"][0]["content"]
             status, body = endpoint.respond(prompt)
             if isinstance(body, dict) and "usage" in body:

@@ -9,8 +9,11 @@ from collections import Counter
 import pytest
 
 from statebench.commands.cli import main
+from statebench.config.composing import compose
 from statebench.config.grids import run_config
 from statebench.evaluation.table import read_table
+from statebench.lm.credentials import key_for
+from statebench.lm.settings import lm_config
 from statebench.tasks.swaps.interpreter import parse, run
 from tests.helpers import QUICK_EVAL, snapshot, start, wait_for
 from tests.lm.endpoint import completion, failure, serve
@@ -22,7 +25,7 @@ CODE = run_config([]).format
 
 
 def solve(prompt):
-    state = run(parse(prompt.split("\n\n")[1] + "\n", CODE, 10), 10)
+    state = run(parse(prompt.split("\n\n")[-2] + "\n", CODE, 10), 10)
     return completion("Done:\n" + "\n".join(f"- {name}: {state[name]}" for name in sorted(state)))
 
 
@@ -37,6 +40,7 @@ def endpoint(tmp_path, monkeypatch):
 def arguments(endpoint, *overrides):
     settings = {"lm.base_url": endpoint.url, "eval.lengths": "[8]", "eval.samples": 8}
     settings |= {"lm.name": "org/solver", "plot.slices": "false", "out": "out"}
+    settings |= {"lm.key_variable": "OPENAI_API_KEY"}
     settings |= dict(each.split("=", 1) for each in overrides)
     return ["eval", "lm=openai", *(f"{key}={value}" for key, value in settings.items())]
 
@@ -98,7 +102,7 @@ def test_failed_cut_off_and_unreadable_replies_are_told_apart(endpoint, tmp_path
     endpoint.respond = in_turn(
         lambda _: failure(500, f"your key {KEY} broke us"),
         lambda _: (200, b"<html>"),
-        lambda _: completion("a = 1, and then", "length"),
+        lambda _: completion("a = 1, and then", "length", tokens=4096),
         lambda _: completion(None),
         lambda _: completion(" ".join(f"{name} = 77;" for name in [*"abcde", "TMP"])),
     )
@@ -197,9 +201,29 @@ def test_a_hopeless_endpoint_stops_the_command(endpoint, capsys, status, cause, 
     assert len(endpoint.received) <= most
 
 
-def test_no_key_is_sent_when_none_is_asked_for(endpoint):
-    assert main(arguments(endpoint, "lm.key_variable=null", "eval.samples=1")) == 0
+def test_another_server_gets_nothing_of_the_openai_account_by_default(endpoint, monkeypatch):
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nauthorization: Bearer {KEY}")
+    assert main([each for each in arguments(endpoint) if "key_variable" not in each]) == 0
     assert endpoint.keys == {"Bearer none"}
+    assert not any(KEY in value for value in endpoint.headers)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", KEY),
+        ("https://eu.api.openai.com/v1", KEY),
+        ("http://api.openai.com/v1", None),
+        ("https://api.openai.com.example/v1", None),
+        ("https://example.org/api.openai.com", None),
+    ],
+)
+def test_the_default_key_is_for_openais_own_address_alone(monkeypatch, url, key):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    data = compose("eval_lm", ["lm=openai", "lm.name=m", f"lm.base_url={url}"])
+    assert key_for(lm_config(data["lm"])) == key
 
 
 @pytest.mark.parametrize(
@@ -209,6 +233,8 @@ def test_no_key_is_sent_when_none_is_asked_for(endpoint):
         (f"lm.base_url=http://me:{KEY}@127.0.0.1/v1", "no password"),
         (f"lm.key_variable={KEY}", "not hold the key"),
         ("lm.key_variable=UNSET_VARIABLE", "holds no usable key"),
+        (f"+lm.extra.api_key={KEY}", "must hold no key"),
+        (f"+lm.extra.headers.Authorization={KEY}", "must hold no key"),
         ("lm.name=null", "lm.name is missing"),
         ("lm.concurrency=0", "lm.concurrency must be positive"),
         ("eval.precision=bf16", "applies to trained runs"),
@@ -325,6 +351,51 @@ def test_a_cut_that_leaves_a_token_a_word_shows_against_shorter_prompts(endpoint
         assert main(arguments(endpoint, "eval.lengths=[128,256]", "eval.samples=2")) == 0
         rows = read_table(tmp_path / "out/results.csv")
         assert [row.value for row in rows if row.metric == "exact"] == [1, None]
+
+
+def test_a_slight_cut_shows_with_no_shorter_prompt_and_is_not_stored(endpoint, tmp_path):
+    def exact(window):
+        def respond(prompt):
+            usage = {"prompt_tokens": min(window, len(prompt.split()))}
+            return 200, solve(prompt)[1] | {"usage": usage}
+
+        endpoint.respond, endpoint.received[:] = respond, []
+        assert main(arguments(endpoint, "eval.lengths=[256]", "eval.samples=4")) == 0
+        return scores(tmp_path)["exact"]
+
+    assert exact(window=700) == (None, 0)
+    assert exact(window=4096) == (1, 4)
+    assert len(endpoint.received) == 4 + 1  # one probe serves them all
+
+
+@pytest.mark.parametrize(
+    ("first", "limit"),
+    [(completion("a =", "length", tokens=40), 100), (completion("a =", "stop", tokens=100), 200)],
+    ids=["the context ended it", "the limit ended it, and the endpoint said stop"],
+)
+def test_a_cut_reply_is_asked_again_once_it_may_fit(endpoint, tmp_path, first, limit):
+    endpoint.respond = lambda _: first
+    assert main(arguments(endpoint, "lm.max_tokens=100")) == 0
+    assert scores(tmp_path)["cut_off"] == (1, 8)
+    endpoint.respond = solve
+    assert main(arguments(endpoint, f"lm.max_tokens={limit}")) == 0
+    assert scores(tmp_path)["exact"] == (1, 8)
+
+
+@pytest.mark.parametrize(("room", "exact"), [(1, (1, 8)), (0, (None, 0))])
+def test_requests_that_share_a_context_go_fewer_at_a_time(endpoint, tmp_path, room, exact):
+    active = []
+
+    def respond(prompt):
+        active.append(prompt)
+        time.sleep(0.05)
+        is_full = len(active) > room
+        active.remove(prompt)
+        return failure(500, "Context size has been exceeded.") if is_full else solve(prompt)
+
+    endpoint.respond = respond
+    assert main(arguments(endpoint, "lm.retries=0")) == 0
+    assert scores(tmp_path)["exact"] == exact
 
 
 def test_content_that_is_no_text_is_a_failure(endpoint, tmp_path):
