@@ -4,16 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from statebench import compat
-
 if TYPE_CHECKING:
     import pandas as pd
 
     from statebench.runs.weights import Run
 
 __version__ = "0.1.0"
-
-compat.install()
 
 
 def load_run(path: str | Path, device: str = "cpu") -> "Run":
@@ -36,6 +32,7 @@ def load_results(*tables: str | Path, baselines: str | Iterable[str] = ()) -> "p
 
     found = gather(map(str, tables), listed(baselines) if isinstance(baselines, str) else baselines)
     frame = pd.DataFrame([vars(row) for row, _ in found], columns=COLUMNS[1:])
-    numbers = dict.fromkeys(["value", "ci_low", "ci_high", "train_seconds"], "float64")
+    numbers = dict.fromkeys(["value", "ci_low", "ci_high", "train_seconds", "floor"], "float64")
     counts = ["parameters", "state_size", "hardest_length", "tokens_to_hardest"]
+    counts += ["trained_length", "asked"]
     return frame.astype(numbers | dict.fromkeys(counts, "Int64"))

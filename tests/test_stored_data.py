@@ -12,7 +12,8 @@ from statebench.commands.cli import main
 from statebench.config.composing import compose
 from statebench.evaluation.store import Store, lm_store
 from statebench.evaluation.table import read_table
-from statebench.lm.backend import Reply, Request, open_backend
+from statebench.lm.answerers import open_backend
+from statebench.lm.backend import Reply, Request
 from statebench.lm.replies import Replies
 from statebench.lm.settings import lm_config
 from statebench.runs.folder import RunFolder

@@ -48,13 +48,6 @@ def best(findings: list[Finding], metric: str) -> Finding:
     return max(fair, key=lambda finding: finding.value)
 
 
-def shortcut_floor(
-    task: Family, level: str, length: int, *, metric: str, samples: int, seed: int
-) -> float:
-    """A model that scores no more than this has not shown that it tracks state."""
-    return best(audit(task, level, length, samples=samples, seed=seed), metric).value
-
-
 def _guesses(task: Family, level: str, address: Address, index: int) -> dict[str, Guess]:
     if not isinstance(task, Task):
         if guesses := shortcuts_on(task, level, address, index):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
-from statebench.analysis.audit import audit, shortcut_floor
+from statebench.analysis.audit import audit, best
 from statebench.commands.cli import main
 from statebench.tasks import TaskError
 from statebench.tasks.swaps.programs import CONSTANT, COPY, TMP
@@ -86,10 +86,10 @@ def test_no_solver_beats_chance_on_strict(level, variables):
 def test_the_floor_leaves_out_solvers_that_compare_options():
     task = load_task("paper", variables=(16,))
     found = scores(task, "general")
-    floor = shortcut_floor(task, "general", 1024, metric="choice", samples=100, seed=0)
+    floor = best(audit(task, "general", 1024, samples=100, seed=0), "choice").value
     assert found["last_equals_tmp", "choice"] <= floor < 0.4 < found["consensus", "choice"]
     with pytest.raises(TaskError, match="metric must be one of"):
-        shortcut_floor(task, "general", 8, metric="recall", samples=1, seed=0)
+        best([], "recall")
 
 
 def test_the_command_writes_every_cell_once_and_keeps_names_as_text(tmp_path, capsys):

@@ -11,8 +11,9 @@ from statebench.commands.cli import main
 from statebench.config.composing import compose
 from statebench.config.grids import target_for
 from statebench.evaluation.table import read_table
+from statebench.lm.answerers import open_backend
 from statebench.lm.answers import read_answer
-from statebench.lm.backend import Reply, open_backend
+from statebench.lm.backend import Reply
 from statebench.lm.questions import text_cells, text_cells_of_file
 from statebench.lm.scoring import predict
 from statebench.lm.settings import lm_config

@@ -5,7 +5,12 @@ import pytest
 import torch
 
 from statebench.models.delta_rule import choose_backend, cpu, dispatch, gated_delta_rule
-from statebench.models.delta_rule.parity import Trial, kernel_errors, relative_error, trial_errors
+from statebench.models.delta_rule.parity import (
+    Comparison,
+    kernel_errors,
+    relative_error,
+    trial_errors,
+)
 
 from .delta_rule_trials import BASE, TRIALS
 
@@ -77,7 +82,7 @@ def test_results_and_gradients_match_the_reference(backend, name):
 
 @pytest.mark.parametrize("backend", FAST)
 def test_the_published_head_shape(backend):
-    errors = trial_errors(backend, Trial(heads=1, key_width=128, value_width=256, batch=1))
+    errors = trial_errors(backend, Comparison(heads=1, key_width=128, value_width=256, batch=1))
     assert max(errors.values()) < 5e-6, errors
 
 

@@ -20,7 +20,7 @@ RUN = ["train.steps=24", "train.checkpoint_every=5", "train.promote_at=0.07"]
 
 DIE_WHILE_SAVING = """
 import os, signal, stat, sys
-from statebench.cli import main
+from statebench.commands.cli import main
 
 sync, saves = os.fsync, []
 def cut_short(file):
