@@ -11,6 +11,10 @@ trap 'rm -rf "$work"' EXIT
   { cat "$work/log"; exit 1; }
 cd "$work"
 
+# The repository as a ZIP, in which links are plain files, must give the same package.
+git -C "$tests/.." archive --prefix=source/ -o "$work/source.zip" HEAD
+"$python" -m pip wheel --quiet --no-deps --wheel-dir zipped source.zip 2>log || { cat log; exit 1; }
+
 # A new environment that borrows the dependencies. A path in a .pth file does not bring along that
 # folder's own .pth files, so an editable install of the checkout stays out of sight.
 site() { "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
@@ -25,6 +29,9 @@ from statebench.sweeps.sbatch import SCRIPTS
 
 tops = {name.split("/")[0] for name in zipfile.ZipFile(*glob.glob("dist/*.whl")).namelist()}
 assert {top for top in tops if not top.endswith(".dist-info")} == {"statebench"}, tops
+zipped = zipfile.ZipFile(*glob.glob("zipped/*.whl"))
+assert {"statebench/models/mixer.py", "statebench/configs/train.yaml"} <= set(zipped.namelist())
+assert zipped.read("statebench/reports/baselines/zoo.csv").startswith(b"format_version")
 assert os.path.realpath(statebench.__file__).startswith(os.getcwd()), statebench.__file__
 assert (SCRIPTS / "train.sbatch").is_file()
 PYTHON
