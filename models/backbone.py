@@ -136,7 +136,8 @@ class Backbone(nn.Module):
         return self.embedding.weight.device
 
     def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
+        """In real numbers."""
+        return sum(each.numel() * (2 if each.is_complex() else 1) for each in self.parameters())
 
     def state_size(self, tokens: int) -> int:
         """How many numbers the model keeps about one sequence of `tokens` tokens."""

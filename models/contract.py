@@ -33,7 +33,7 @@ def check_mixer(mixer: Mixer, width: int, device: torch.device | str = "cpu") ->
 
     This changes `mixer`, so give it a new one. It leaves every global random stream as it was.
     """
-    with _own_randomness(torch.device(device)):
+    with own_randomness(torch.device(device)):
         probe = _Probe(mixer, width, torch.device(device))
         for holds, failure in PROPERTIES.items():
             if not holds(probe):
@@ -41,7 +41,7 @@ def check_mixer(mixer: Mixer, width: int, device: torch.device | str = "cpu") ->
 
 
 @contextmanager
-def _own_randomness(device: torch.device) -> Iterator[None]:
+def own_randomness(device: torch.device) -> Iterator[None]:
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         with torch.random.fork_rng([device] if device.type == "cuda" else []):

@@ -64,6 +64,9 @@ class ExactDeltaNet(DeltaMixer):
         nn.init.constant_(self.beta.bias, -1.0)
         self.add_output(width)
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.beta.weight]
+
     def recur(
         self, x: Tensor, qkv: Tensor, history: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor]:

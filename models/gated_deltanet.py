@@ -54,6 +54,9 @@ class GatedDeltaNet(DeltaMixer):
             self.A_log, self.dt_bias = map(nn.Parameter, initial_decay(heads, decay_init))
         self.add_output(width)
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.decay_and_beta.weight]
+
     def recur(
         self, x: Tensor, qkv: Tensor, history: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor]:

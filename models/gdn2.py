@@ -14,6 +14,9 @@ class GatedDeltaNet2(KDA):
     def gate_count(self) -> int:
         return sum(self.qkv_sizes[1:])
 
+    def gate_weights(self) -> list[Tensor]:
+        return []  # its gates are for each channel
+
     def erase_and_write(self, x: Tensor) -> tuple[Tensor, Tensor]:
         gates = self.beta(x).to(self.A_log.dtype).sigmoid()
         erase, write = map(self.split, gates.split(self.qkv_sizes[1:], dim=-1))

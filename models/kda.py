@@ -48,6 +48,9 @@ class KDA(DplrMixer):
     def gate_count(self) -> int:
         return self.heads
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.beta.weight]
+
     def erase_and_write(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """How strongly to erase, [B, T, H, 1 or K], and to write, [B, T, H, 1 or V]."""
         beta = self.beta_max * self.split(self.beta(x)).to(self.A_log.dtype).sigmoid()

@@ -62,5 +62,8 @@ class Mamba2(DplrMixer):
         y = read.addcmul(v, self.skip[:, None]).flatten(2) * F.silu(self.output_gate(x))
         return self.output(rms_norm(y, self.norm_weight, NORM_EPSILON)), DeltaState(history, memory)
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.step.weight]
+
     def state_size(self, tokens: int) -> int:
         return super().state_size(tokens) + self.convolution.state_size

@@ -38,6 +38,10 @@ class Mixer(nn.Module):
         """How many numbers one sequence's state holds after `tokens` tokens; 0 if not declared."""
         return 0
 
+    def gate_weights(self) -> list[Tensor]:
+        """The matrices that make one gate a head. `train.gate_lr_factor` acts on them, not Muon."""
+        return []
+
     def backend_name(self, device: torch.device) -> str | None:
         """The kernel that trains this mixer on `device`, for the log; None if there is only one."""
         return None

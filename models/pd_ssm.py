@@ -51,6 +51,9 @@ class PDSSM(Mixer):
             states = scan(self.selector(x).softmax(-1), self.dictionary, turn, drive, state)
         return self.output(self.norm(states)), states[:, -1].clone()
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.selector.weight]
+
     def state_size(self, tokens: int) -> int:
         return self.drive.out_features
 

@@ -133,6 +133,9 @@ class Slots(DplrMixer):
         read, state = self._read(x, state)
         return self._decode(read.flatten(0, 1).index_select(0, pick)), state
 
+    def gate_weights(self) -> list[Tensor]:
+        return [self.gate_input.weight, self.gates.weight]
+
     def state_size(self, tokens: int) -> int:
         history, used = (self.window - 1) * sum(self.sizes), self.heads * self.key_width
         return super().state_size(tokens) + history + used

@@ -35,17 +35,21 @@ def sample_mixers(config: ModelConfig) -> dict[str, Mixer]:
         raise UserError(str(error)) from error
 
 
+def keep_off_triton(mixer: Mixer, device: torch.device) -> None:
+    """Triton's kernels have a check of their own."""
+    if device.type == "cuda" and isinstance(mixer, DeltaMixer):
+        mixer.backend = "chunked"
+    elif device.type == "cuda" and isinstance(mixer, DplrMixer):
+        mixer.backend = "reference"
+
+
 def check_contracts(config: ModelConfig, device: torch.device) -> None:
     for kind, mixer in sample_mixers(config).items():
         try:
             mixer.backend_name(device)
         except ValueError as error:  # a back end that cannot run here
             raise UserError(f"model.mixers.{kind}: {error}") from None
-        if device.type == "cuda":  # Triton's kernels have a check of their own
-            if isinstance(mixer, DeltaMixer):
-                mixer.backend = "chunked"
-            elif isinstance(mixer, DplrMixer):
-                mixer.backend = "reference"
+        keep_off_triton(mixer, device)
         try:
             check_mixer(mixer, config.width, device)
         except BrokenContract as error:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from statebench.config.settings import RunConfig
 from statebench.runs._sources import BUILT_IN, code_of
-from statebench.runs.folder import RunFolder, RunRecord
+from statebench.runs.folder import DECLARED_GATES, RunFolder, RunRecord
+from statebench.runs.live_code import LIVE
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, write_atomically
 from statebench.runtime.schema import digest, from_data, to_data
@@ -67,9 +68,10 @@ def write_provenance(folder: RunFolder, provenance: Provenance) -> None:
 def check_unchanged(folder: RunFolder) -> None:
     """Refuse a run whose code or config.yaml is no longer what it was trained with."""
     now, stored = Provenance.of(folder.read()), read_provenance(folder)
-    if stored is None:
+    if stored is None or (LIVE in now.code and LIVE not in stored.code):
         _check_against_scores(folder)
-        stored = Provenance(now.settings, _taken_on_trust(now.code))
+        settings, recorded = (stored.settings, stored.code) if stored else (now.settings, {})
+        stored = Provenance(settings, _taken_on_trust(now.code) | dict(recorded))
         if stored.code:
             log.warning("%s has no record of its code, so yours is taken as it is", folder.path)
             with suppress(UserError):  # a read-only folder
@@ -134,7 +136,8 @@ def settings_recipe(config: RunConfig) -> str:
 def recipe_of(folder: RunFolder, config: RunConfig) -> str:
     """Runs are seeds of one another only if this is equal."""
     stored = read_provenance(folder)
-    code = stored.code if stored else {}
+    code = dict(stored.code if stored else {})
+    code |= {DECLARED_GATES: "true"} if folder.has_declared_gates else {}
     return f"{settings_recipe(config)}-{digest(code)}" if code else settings_recipe(config)
 
 

@@ -21,6 +21,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 from statebench.models.config import ModelConfig
+from statebench.runs.live_code import LIVE, is_live, read_live
 from statebench.tasks import Family
 
 BUILT_IN = "statebench.models"
@@ -37,9 +38,12 @@ def code_of(model: ModelConfig, task: Family | None = None) -> dict[str, str]:
 
 
 def code_behind(classes: Iterable[str]) -> dict[str, str]:
-    targets = [_module_of(name) for name in classes]
-    homes = {target.partition(".")[0] for target in targets}
-    waiting, hashes = targets, {}
+    targets = [_module_and_name(each) for each in classes]
+    homes = {module.partition(".")[0] for module, _ in targets}
+    waiting, hashes = [module for module, _ in targets], {}
+    if live := sorted({name for module, name in targets if is_live(module)}):
+        hashes[LIVE], used = read_live(live)
+        waiting += used
     while waiting:
         name = waiting.pop()
         if name not in hashes and (spec := _spec_if_followed(name, homes)):
@@ -60,9 +64,10 @@ def is_library(path: str | Path) -> bool:
     return any(Path(path).resolve().is_relative_to(each.resolve()) for each in folders)
 
 
-def _module_of(target: str) -> str:
+def _module_and_name(target: str) -> tuple[str, str]:
     """A target is `module:Class` or `module.Class`."""
-    return target.partition(":")[0] if ":" in target else target.rpartition(".")[0]
+    module, _, name = target.rpartition(":" if ":" in target else ".")
+    return module, name
 
 
 def _spec_if_followed(name: str, homes: set[str]) -> ModuleSpec | None:

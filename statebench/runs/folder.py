@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
@@ -15,11 +15,16 @@ from statebench import __version__
 from statebench.config.settings import RunConfig
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import PARTIAL_SUFFIX, check_format_version, write_atomically
-from statebench.runtime.schema import differences, from_data, to_data
+from statebench.runtime.schema import differences, digest, from_data, to_data
 from statebench.tasks import Vocabulary
 
 FORMAT_VERSION = 1
+#: In config.yaml, where the same settings once gave other gates, and so other weights.
+DECLARED_GATES = "declared_gates"
 WHOLE_TASK = "whole"
+#: Below this `exact` on the longest programs that it trained on, a run has not learned its task.
+LEARNED = 0.9
+Learned = Literal["yes", "no", ""]
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,12 @@ class Costs:
     hardest_task: str = ""
     #: The tokens that it had trained on before it first met those.
     tokens_to_hardest: int | None = None
+    #: The longest programs that it, or a run that it started from, really trained on.
+    trained_length: int | None = None
+    #: Whether it got its own validation programs right at the end; empty if it had none.
+    learned: Learned = ""
+    #: Its size and how it was trained, as overrides, whether or not they are defaults.
+    training: str = ""
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,11 @@ class RunFolder:
     def is_trained(self) -> bool:
         return self.weights_file.is_file()
 
+    @property
+    def has_declared_gates(self) -> bool:
+        stored = self.config_file.read_bytes() if self.config_file.is_file() else b""
+        return f"\n{DECLARED_GATES}: true".encode() in stored
+
     def read(self) -> RunRecord:
         if not self.config_file.is_file():
             cause = "it has no config.yaml" if self.path.exists() else "it does not exist"
@@ -90,9 +106,9 @@ class RunFolder:
             raise UserError(f"{self.config_file} is damaged: it is not a run's config") from None
         check_format_version(version, FORMAT_VERSION, self.config_file)
         try:
-            keys = [field.name for field in dataclasses.fields(RunConfig)]
-            config = from_data(RunConfig, {key: data[key] for key in keys if key in data})
-            return RunRecord(config, Vocabulary(tuple(data["vocabulary"])), data["wandb_id"])
+            return RunRecord(
+                _config_of(data), Vocabulary(tuple(data["vocabulary"])), data["wandb_id"]
+            )
         except (UserError, KeyError, TypeError, ValueError) as error:
             raise UserError(f"{self.config_file} is damaged: {error}") from None
 
@@ -130,13 +146,23 @@ class RunFolder:
     def costs(self) -> Costs:
         try:
             data = yaml.safe_load(self.config_file.read_bytes())
-            sizes = data.get("parameters"), data.get("state_size")
-        except (OSError, yaml.YAMLError, AttributeError):  # `read` reports these
+            costs = Costs(data.get("parameters"), data.get("state_size"))
+            config = _config_of(data)
+        except (OSError, yaml.YAMLError, AttributeError, UserError):  # `read` reports these
             return Costs()
-        rows = self.metrics() if self.is_trained else []
-        last = rows[-1] if rows else {}
-        climb = ("hardest_length", "hardest_task", "tokens_to_hardest")
-        return Costs(*sizes, last.get("seconds"), **{k: last[k] for k in climb if k in last})
+        if not (rows := self.metrics() if self.is_trained else []):
+            return costs
+        last, climb = rows[-1], ("hardest_length", "hardest_task", "tokens_to_hardest")
+        reached = last.get("hardest_length") or max(row["length"] for row in rows)
+        exact = last.get("validation_exact")
+        return dataclasses.replace(
+            costs,
+            train_seconds=last.get("seconds"),
+            **{key: last[key] for key in climb if key in last},
+            trained_length=max(reached, config.parent.longest if config.parent else 0),
+            learned="" if exact is None else "yes" if exact >= LEARNED else "no",
+            training=_training(config),
+        )
 
     def metrics(self) -> list[dict[str, Any]]:
         """The logged steps. A line that a crash cut short is left out."""
@@ -148,6 +174,19 @@ class RunFolder:
             except ValueError:
                 continue
         return rows
+
+
+def _config_of(data: Mapping[str, Any]) -> RunConfig:
+    keys = [field.name for field in dataclasses.fields(RunConfig)]
+    return from_data(RunConfig, {key: data[key] for key in keys if key in data})
+
+
+def _training(config: RunConfig) -> str:
+    identity = config.identity()
+    model = {key: identity["model"][key] for key in ("width", "layers", "feed_forward")}
+    train = {key: item for key, item in identity["train"].items() if key != "supervision"}
+    train |= {key: digest(train[key]) if train[key] else None for key in ("stages", "weights")}
+    return " ".join(differences({"model": model, "train": train}, {}))
 
 
 def git_commit() -> str | None:

@@ -70,7 +70,12 @@ def load_run(path: str | Path, device: str | torch.device = "cpu") -> Run:
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -> None:
     """Write `tensors`, and `notes` as JSON, under one checksum."""
-    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    stored, storages = {}, set()
+    for name, tensor in tensors.items():
+        own = tensor.detach().cpu().contiguous()
+        storage = own.untyped_storage().data_ptr()
+        stored[name] = own.clone() if storage in storages else own  # safetensors refuses ties
+        storages.add(storage)
     header = {"format_version": FORMAT_VERSION, "notes": notes, "sha256": checksum(stored, notes)}
     # One metadata key, because safetensors orders several differently from run to run.
     with replacing(path) as partial:

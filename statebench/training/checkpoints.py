@@ -33,6 +33,8 @@ class Progress:
     #: A checkpoint may lack both.
     hardest_stage: int | None = None
     tokens_to_hardest: int | None = None
+    #: False in a checkpoint whose optimisers took every narrow matrix for a gate.
+    has_declared_gates: bool = False
 
 
 def save_checkpoint(

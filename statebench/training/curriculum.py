@@ -90,9 +90,9 @@ class Planner:
         return curriculum if stage == curriculum.stage else Curriculum(stage)
 
     def is_due_to_restart(self, step: int, curriculum: Curriculum) -> bool:
-        """Whether an attempt's steps ran out before `step`, with stages still to pass."""
+        """Whether an attempt stalled before `step`, with steps left for a whole new one."""
         every = self.config.restart_every
-        is_due = every > 0 and step > 1 and (step - 1) % every == 0
+        is_due = every > 0 and 0 < step - 1 <= self.config.steps - every and (step - 1) % every == 0
         return is_due and self._can_be_passed(curriculum.stage)
 
     def lesson(self, step: int, curriculum: Curriculum) -> Lesson:

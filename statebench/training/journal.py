@@ -29,9 +29,16 @@ class Journal:
     def __init__(self, folder: RunFolder, mirror: Mirror, bar: "tqdm[Any]") -> None:
         self.path, self.mirror, self.bar = folder.metrics_file, mirror, bar
         self._last_line = time.monotonic()
+        self._unsent: list[dict[str, Any]] = []
 
     def tick(self) -> None:
+        """A step is over, and its checkpoint has not waited for the mirror."""
         self.bar.update()
+        self.send()
+
+    def send(self) -> None:
+        while self._unsent:
+            self.mirror(self._unsent.pop(0))
 
     def record(self, row: dict[str, Any]) -> None:
         try:
@@ -41,7 +48,7 @@ class Journal:
                 os.fsync(file.fileno())  # a checkpoint must never be ahead of the log
         except OSError as error:
             raise UserError(f"cannot write {self.path}: {error.strerror}") from error
-        self.mirror(row)
+        self._unsent.append(row)
         if row.get("restarted"):
             log.info("step %d: the curriculum stalled, so training began again", row["step"])
         summary = "loss {loss:.3f}, accuracy {accuracy:.2f}, length {length}".format(**row)
@@ -61,7 +68,11 @@ def open_journal(config: RunConfig, wandb_id: str, step: int) -> Iterator[Journa
         wandb_mirror(config, wandb_id) as mirror,
         tqdm(total=config.train.steps, initial=step, unit="step", disable=None) as bar,
     ):
-        yield Journal(folder, mirror, bar)
+        journal = Journal(folder, mirror, bar)
+        try:
+            yield journal
+        finally:
+            journal.send()
 
 
 def peak_memory_bytes(device: torch.device) -> int:

@@ -14,6 +14,7 @@ from statebench.evaluation.scorer import predict_shared
 from statebench.runs.folder import WHOLE_TASK, RunFolder
 from statebench.runs.weights import save_tensors
 from statebench.runtime.signals import StopRequest
+from statebench.training.attempts import keep_if_ending, return_to_the_best
 from statebench.training.checkpoints import CheckpointWriter
 from statebench.training.journal import Journal, peak_memory_bytes
 from statebench.training.trainer import Diverged, StepResult, Trainer
@@ -46,9 +47,12 @@ def _take_steps(
         return progress.step % every == 0 or progress.step == config.train.steps
 
     while progress.step < config.train.steps:
+        keep_if_ending(trainer, checkpoints.folder)
         started = time.perf_counter()
         result = trainer.step()
         progress.seconds += time.perf_counter() - started
+        if progress.step == config.train.steps:
+            return_to_the_best(trainer, checkpoints.folder)
 
         validating = config.train.validation_samples > 0 and due(config.train.validate_every)
         if validating or result.restarted or due(config.train.log_every):

@@ -1,5 +1,6 @@
 """Mirroring the metrics to Weights & Biases. metrics.jsonl stays the record."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from statebench.config.settings import RunConfig, WandbConfig
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import to_data
+
+log = logging.getLogger(__name__)
 
 Mirror = Callable[[dict[str, Any]], None]
 
@@ -24,25 +27,47 @@ def check_credentials(config: WandbConfig) -> None:
 
 @contextmanager
 def wandb_mirror(config: RunConfig, wandb_id: str) -> Iterator[Mirror]:
-    if config.wandb.mode == "disabled":
-        yield lambda row: None
-        return
+    """After its first failure it does nothing more, and training goes on."""
+    run: Any = None
+
+    @contextmanager
+    def harmless() -> Iterator[None]:
+        nonlocal run
+        try:
+            yield
+        except Exception as error:
+            run = None
+            log.warning("wandb failed, so metrics.jsonl alone has the rest: %s", error)
+
+    def mirror(row: dict[str, Any]) -> None:
+        if run:
+            with harmless():
+                run.log(row)
+
+    if config.wandb.mode != "disabled":
+        with harmless():
+            run = _start(config, wandb_id)
+    exit_code = 1
+    try:
+        yield mirror
+        exit_code = 0
+    finally:
+        if run:
+            with harmless():
+                run.finish(exit_code)
+
+
+def _start(config: RunConfig, wandb_id: str) -> Any:
     import wandb
 
-    try:
-        run = wandb.init(
-            id=wandb_id,
-            resume="allow" if config.wandb.mode == "online" else None,
-            name=config.folder.name,
-            dir=config.folder,
-            config=to_data(config),
-            **to_data(config.wandb),
-        )
-    except wandb.Error as error:
-        raise UserError(f"wandb.mode={config.wandb.mode} failed to start: {error}") from error
-    try:
-        # wandb drops rows behind its own counter, and a resumed run repeats some steps.
-        run.define_metric("*", step_metric="step")
-        yield run.log
-    finally:
-        run.finish()
+    run = wandb.init(
+        id=wandb_id,
+        resume="allow" if config.wandb.mode == "online" else None,
+        name=config.folder.name,
+        dir=config.folder,
+        config=to_data(config),
+        **to_data(config.wandb),
+    )
+    # wandb drops rows behind its own counter, and a resumed run repeats some steps.
+    run.define_metric("*", step_metric="step")
+    return run

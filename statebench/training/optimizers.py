@@ -1,27 +1,34 @@
 """Which optimiser moves which parameter, and how fast."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from statebench.config.settings import TrainConfig
+from statebench.models.backbone import Backbone
 from statebench.training.muon import Muon
 from statebench.training.objective import Objective
 
-# Narrower projections make one gate a head. Their rows are unrelated, so Muon has nothing to do.
+# Muon gains nothing on a narrower matrix.
 MUON_MIN_WIDTH = 17
 
 
-def build_optimizers(objective: Objective, config: TrainConfig) -> list[Optimizer]:
+def build_optimizers(
+    objective: Objective, config: TrainConfig, *, has_declared_gates: bool = True
+) -> list[Optimizer]:
     """Weight decay acts on the dense matrices alone, and Muon on those inside the blocks."""
-    hidden = _matrices(objective.model.blocks) if config.optimizer == "muon" else []
-    hidden = [matrix for matrix in hidden if min(matrix.shape) >= MUON_MIN_WIDTH]
+    parameters: list[Tensor] = list(objective.parameters())
+    hidden = _matrices(objective.model.blocks)
+    gates = (declared_gates if has_declared_gates else _narrow_matrices)(objective.model)
+    wide = [x for x in hidden if min(x.shape) >= MUON_MIN_WIDTH and not x.is_complex()]
+    muon = _without(wide, gates) if config.optimizer == "muon" else []
     # At the common rate, gates stay among the dense matrices, where stored checkpoints have them.
-    gates = _gates(objective.model.blocks) if config.gate_lr_factor != 1 else []
-    dense = _without(_matrices(objective), hidden + gates)
-    rest = _without(list(objective.parameters()), hidden + dense + gates)
+    gates = _among(gates, parameters) if config.gate_lr_factor != 1 else []
+    dense = _without(_matrices(objective), muon + gates)
+    rest = _without(parameters, muon + dense + gates)
     groups: list[dict[str, Any]] = [{"params": dense}, {"params": rest, "weight_decay": 0.0}]
     if gates:
         # A reflection needs beta far out on its sigmoid, and weight decay would pull it back.
@@ -31,9 +38,24 @@ def build_optimizers(objective: Objective, config: TrainConfig) -> list[Optimize
         lr=config.lr,
         betas=config.betas,
         weight_decay=config.weight_decay,
-        fused=config.fused,
+        fused=config.fused and not any(each.is_complex() for each in parameters),
     )
-    return [adamw, Muon(hidden, config.lr, config.weight_decay)] if hidden else [adamw]
+    return [adamw, Muon(muon, config.lr, config.weight_decay)] if muon else [adamw]
+
+
+def declared_gates(model: Backbone) -> list[Tensor]:
+    return [weight for mixer in model.mixers for weight in mixer.gate_weights()]
+
+
+def declaring_matters(model: Backbone, config: TrainConfig) -> bool:
+    """Whether this run differs from a stored one that took every narrow matrix for a gate."""
+    differing = set(declared_gates(model)) ^ set(_narrow_matrices(model))
+    is_wide = any(min(matrix.shape) >= MUON_MIN_WIDTH for matrix in differing)
+    return bool(differing) if config.gate_lr_factor != 1 else is_wide and config.optimizer == "muon"
+
+
+def _narrow_matrices(model: Backbone) -> list[Tensor]:
+    return [matrix for matrix in _matrices(model.blocks) if len(matrix) < MUON_MIN_WIDTH]
 
 
 def learning_rate(step: int, config: TrainConfig) -> float:
@@ -49,14 +71,17 @@ def rate_factor(group: dict[str, Any], step: int, config: TrainConfig) -> float:
     return float(group.get("lr_factor", 1) ** risen)
 
 
-def _matrices(module: nn.Module) -> list[torch.Tensor]:
-    return [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+def _matrices(module: nn.Module) -> list[Tensor]:
+    """A weight that layers share counts once, and one that is computed from others not at all."""
+    weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
+    return _among(weights, module.parameters())
 
 
-def _gates(module: nn.Module) -> list[torch.Tensor]:
-    return [matrix for matrix in _matrices(module) if len(matrix) < MUON_MIN_WIDTH]
+def _among(tensors: Iterable[Tensor], parameters: Iterable[Tensor]) -> list[Tensor]:
+    known = set(parameters)  # tensors hash by identity
+    return [tensor for tensor in dict.fromkeys(tensors) if tensor in known]
 
 
-def _without(tensors: list[torch.Tensor], taken: list[torch.Tensor]) -> list[torch.Tensor]:
-    ids = {id(tensor) for tensor in taken}
-    return [tensor for tensor in tensors if id(tensor) not in ids]
+def _without(tensors: list[Tensor], taken: list[Tensor]) -> list[Tensor]:
+    known = set(taken)
+    return [tensor for tensor in tensors if tensor not in known]

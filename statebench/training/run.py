@@ -18,9 +18,11 @@ from statebench.evaluation.trained import RunAnswerer
 from statebench.models.backbone import Backbone
 from statebench.reports.report import write_report
 from statebench.runs._model_checks import check_contracts, check_size, sample_mixers
-from statebench.runs._provenance import check_unchanged, claim_run, code_of_run
-from statebench.runs.folder import RunFolder
+from statebench.runs._provenance import accept, check_unchanged, claim_run, code_of_run
+from statebench.runs._sources import code_of
+from statebench.runs.folder import DECLARED_GATES, RunFolder
 from statebench.runs.kernel_check import check_kernels
+from statebench.runs.live_code import LIVE
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import done_once, locked, make_writable_folder
@@ -28,12 +30,14 @@ from statebench.runtime.world import World
 from statebench.tasks import TaskError, make_example, training_batch
 from statebench.training._initial import initial_model
 from statebench.training._key_width import narrow_key_warnings
-from statebench.training.checkpoints import load_checkpoint, newest_sound_checkpoint
+from statebench.training.checkpoints import newest_sound_checkpoint
 from statebench.training.curriculum import Planner
 from statebench.training.journal import open_journal
 from statebench.training.loop import fit
 from statebench.training.mirror import check_credentials
+from statebench.training.optimizers import declared_gates, declaring_matters
 from statebench.training.packing import check_window
+from statebench.training.rehearsal import rehearse
 from statebench.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -90,6 +94,8 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
             log.info("%s is already trained", folder.path)
         else:
             _train(config, folder, world)
+            if LIVE in code_of_run(config):  # it may have filled a list or a cache that it names
+                world.on_writer(lambda: accept(folder))
         run = load_run(folder.path, world.device)
         if not config.train.evaluate:
             return []
@@ -106,6 +112,8 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         raise UserError(f"model.mixers: {error}") from None
     if config.train.check_mixers:
         check_contracts(config.model, world.device)
+        if code_of(config.model):  # the tests rehearse the built-in layers as they ship
+            rehearse(config, world.device, bf16=False)  # a GPU's steps use autocast themselves
     for warning in narrow_key_warnings(model, config.problem()):
         log.warning(warning)
     with ThreadPoolExecutor(max_workers=1) as thread:  # Numba compiles while Triton does
@@ -118,7 +126,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
 
     trainer = Trainer(config, model, world)
     if checkpoint := world.on_writer(lambda: newest_sound_checkpoint(folder.checkpoints)):
-        trainer.progress = load_checkpoint(checkpoint, trainer.objective, trainer.optimizers)
+        trainer.resume(checkpoint)
         log.info("resuming after step %d", trainer.progress.step)
     with closing(trainer), ExitStack() as stack:
         journals = []
@@ -159,7 +167,10 @@ def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, obj
         f"{model.state_size(longest):,} numbers at length {config.train.lengths[-1]}; "
         f"device {world.device}{processes}, back end {model.backend_name()}"
     )
+    if config.train.gate_lr_factor != 1 and not declared_gates(model):
+        log.info("no layer has gate_weights(), so train.gate_lr_factor has no effect")
     return {
+        **({DECLARED_GATES: True} if declaring_matters(model, config.train) else {}),
         "device": str(world.device),
         "backend": model.backend_name(),
         "parameters": model.parameter_count(),

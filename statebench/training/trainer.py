@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,11 +14,12 @@ from torch.nn.parallel import DistributedDataParallel
 
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
-from statebench.runs.weights import private_randomness
+from statebench.runs.weights import load_tensors, private_randomness
 from statebench.runtime.errors import UserError
+from statebench.runtime.schema import from_data
 from statebench.runtime.world import World
 from statebench.training._initial import initial_model
-from statebench.training.checkpoints import Progress
+from statebench.training.checkpoints import Progress, load_checkpoint
 from statebench.training.curriculum import Planner
 from statebench.training.labels import TERMS, Labelled
 from statebench.training.ladder import Curriculum
@@ -64,7 +66,7 @@ class Trainer:
         self.optimizers = build_optimizers(self.objective, self.config)
         self.planner = Planner(self.problem, self.config, config.seed)
         self.loader = Loader(self.planner, world)
-        self.progress = Progress()
+        self.progress = Progress(has_declared_gates=True)
         #: Set on every process in the same step, once any of them has been signalled.
         self.stopping = False
 
@@ -72,6 +74,14 @@ class Trainer:
         if world.size > 1:
             self._replica = DistributedDataParallel(self.objective)
         self._forward = torch.compile(self._replica) if self.config.compile else self._replica
+
+    def resume(self, checkpoint: Path) -> None:
+        """A run ends with the groups of parameters that it began with."""
+        is_declared = from_data(Progress, load_tensors(checkpoint)[1]).has_declared_gates
+        self.optimizers = build_optimizers(
+            self.objective, self.config, has_declared_gates=is_declared
+        )
+        self.progress = load_checkpoint(checkpoint, self.objective, self.optimizers)
 
     def close(self) -> None:
         self.loader.close()

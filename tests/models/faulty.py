@@ -1,4 +1,4 @@
-"""Mixers that each break one promise, and two sound ones that look suspect."""
+"""Mixers that each break one promise, and sound ones that look suspect."""
 
 import random
 
@@ -33,6 +33,55 @@ class Noisy(Sum):
             else x
         )
         return super().forward(F.dropout(x, 0.5, self.training), state)
+
+
+class Tied(Sum):
+    def __init__(self, width):
+        super().__init__(width)
+        self.output = nn.Linear(width, width)
+        self.output.weight = self.input.weight
+
+    def forward(self, x, state=None):
+        y, state = super().forward(x, state)
+        return self.output(y), state
+
+
+class Complex(Sum):
+    def __init__(self, width):
+        super().__init__(width)
+        self.turn = nn.Linear(width, width, bias=False, dtype=torch.complex64)
+
+    def forward(self, x, state=None):
+        return super().forward(self.turn(x.to(torch.complex64)).real, state)
+
+
+class Parametrised(Sum):
+    def __init__(self, width):
+        super().__init__(width)
+        nn.utils.parametrizations.weight_norm(self.input)
+
+
+class Unregistered(Sum):
+    def __init__(self, width):
+        super().__init__(width)
+        self.scale = torch.rand(width)
+
+    def forward(self, x, state=None):
+        return super().forward(x * self.scale, state)
+
+
+class Annotated(Sum):
+    def get_extra_state(self):
+        return {"version": 1}
+
+    def set_extra_state(self, state):
+        pass
+
+
+class SinglePrecision(Sum):
+    def forward(self, x, state=None):
+        y, state = super().forward(x, state)
+        return torch.lerp(x, y, 0.5), state
 
 
 class OwnRecurrence(GatedDeltaNet):

@@ -19,6 +19,7 @@ from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.table import read_table
 from statebench.evaluation.trained import RunAnswerer
 from statebench.reports.figures import length_chart
+from statebench.reports.qualifiers import qualified
 from statebench.runs import _sources as sources
 from statebench.runtime._jit import _version_of, cached_jit
 from statebench.runtime.errors import UserError
@@ -284,9 +285,9 @@ def test_compiled_code_follows_an_edit_to_a_helper(edit):
 
 
 def test_never_learned_is_judged_at_the_longest_trained_length(trained):
-    assert main(["eval", f"run={trained}", *SMALL, "eval.lengths=[16,256]"]) == 0
+    assert main(["eval", f"run={trained}", *SMALL, "eval.lengths=[8,16,256]"]) == 0
     rows = read_table(trained / "eval/results.csv")
     for learned in (True, False):
-        scored = [dataclasses.replace(r, value=float(learned == (r.length == 16))) for r in rows]
-        chart = length_chart(scored, {}, run_config([]).plot)
+        scored = [dataclasses.replace(r, value=float(learned == (r.length == 8))) for r in rows]
+        chart = length_chart(qualified(scored), {}, run_config([]).plot)
         assert any(guides.unlearned for guides in chart.guides.values()) != learned

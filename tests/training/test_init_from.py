@@ -110,3 +110,21 @@ def test_the_variant_says_where_the_parent_differed(trained):
         "parent_format=code",
         "parent_supervision=state",
     )
+
+
+def test_the_variant_names_the_parents_other_settings(tmp_path):
+    parent = train(tmp_path, "task=group", "task.group=Z2", "train.lr=0.003")
+    child = child_of(parent.path, "task=group", "task.group=S3")
+    assert child.variant[-2:] == ("parent_task.group=Z2", "parent_train.lr=0.003")
+    assert "differences" not in child.identity()["parent"]  # stored children keep their names
+
+
+@pytest.mark.parametrize("place", [[], ["run_dir=child"]])
+def test_a_finished_child_needs_no_parent(trained, tmp_path, monkeypatch, capsys, place):
+    monkeypatch.chdir(tmp_path)
+    command = ["train", *quick(f"train.init_from={trained}", *place)]
+    assert main(command) == 0
+    trained.rename(tmp_path / "moved")
+    assert main(command) == 0
+    assert "is already trained" in capsys.readouterr().err
+    assert main([*command, "seed=1"]) == 2

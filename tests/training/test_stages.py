@@ -7,11 +7,12 @@ import pytest
 
 from statebench.commands.cli import main
 from statebench.config.grids import run_config
-from statebench.runs.weights import build_model, load_tensors
+from statebench.runs.weights import build_model, checksum, load_tensors
 from statebench.tasks import training_batch
 from statebench.training.curriculum import Planner
 from statebench.training.labels import NO_LABEL, label
 from statebench.training.ladder import Curriculum
+from statebench.training.trainer import Trainer
 from tests.helpers import losses, quick, stop_during, train
 
 EASIEST = "{length:4,variables:[2],values:5,filler_shares:[0],resets:[0,0],until:0.25}"
@@ -74,6 +75,29 @@ def test_a_stalled_run_starts_again_until_its_stages_end_and_resumes_alike(tmp_p
         folder = tmp_path / str(step)
         stop_during(step, signal.SIGTERM, ["train", *quick(f"run_dir={folder}", *settings)])
         assert train(folder, *settings).weights_file.read_bytes() == whole.weights_file.read_bytes()
+
+
+def test_no_restart_leaves_less_than_a_whole_attempt(tmp_path):
+    run = train(tmp_path, "train.steps=8", "train.restart_every=3")
+    assert [row["step"] for row in run.metrics() if "restarted" in row] == [4]
+
+
+@pytest.mark.parametrize(("accuracies", "kept"), [((0.5, 0.7, 0.6), 4), ((0.5, 0.6, 0.7), 6)])
+def test_the_attempt_that_came_furthest_is_kept(tmp_path, monkeypatch, accuracies, kept):
+    honest, weights = Trainer.step, {}
+
+    def step(self):
+        result, done = honest(self), self.progress.step
+        self.progress.curriculum = Curriculum(0, accuracies[(done - 1) // 2])
+        weights[done] = checksum(self.model.state_dict())
+        return result
+
+    monkeypatch.setattr(Trainer, "step", step)
+    stop_during(
+        5, signal.SIGTERM, ["train", *quick(f"run_dir={tmp_path}", "train.restart_every=2")]
+    )
+    run = train(tmp_path, "train.restart_every=2")
+    assert checksum(load_tensors(run.weights_file)[0]) == weights[kept]
 
 
 @pytest.mark.parametrize(("stages", "upper_learns"), [(0, True), (1, False)])

@@ -1,10 +1,14 @@
 import os
 import signal
+import subprocess
+import sys
+from unittest import mock
 
 import pytest
 
+from statebench.commands.cli import main
 from statebench.runs.folder import RunFolder
-from tests.helpers import quick, start, wait_for
+from tests.helpers import quick, start, train, wait_for
 
 
 @pytest.fixture
@@ -40,3 +44,38 @@ def test_online_without_a_key_says_what_to_do(tmp_path, environment):
     assert process.returncode == 2
     assert "wandb login" in output
     assert not (tmp_path / "run").exists()
+
+
+@pytest.fixture
+def logger(monkeypatch):
+    run = mock.Mock()
+    monkeypatch.setitem(sys.modules, "wandb", mock.Mock(init=lambda **_: run))
+    return run
+
+
+@pytest.mark.parametrize("method", ["define_metric", "log", "finish"])
+def test_a_failing_logger_never_ends_a_run(tmp_path, logger, method):
+    getattr(logger, method).side_effect = ConnectionResetError("Connection lost")
+    assert len(train(tmp_path, "wandb.mode=offline").metrics()) == 6
+
+
+@pytest.mark.parametrize(("lr", "status", "exit_code"), [(0.01, 0, 0), (1e30, 2, 1)])
+def test_the_logger_is_told_whether_the_run_failed(tmp_path, logger, lr, status, exit_code):
+    settings = quick(f"run_dir={tmp_path}", "wandb.mode=offline", f"train.lr={lr}")
+    assert main(["train", *settings]) == status
+    logger.finish.assert_called_once_with(exit_code)
+
+
+@pytest.mark.slow
+def test_a_signal_to_the_logger_too_still_leaves_a_checkpoint(tmp_path, environment):
+    folder = RunFolder(tmp_path / "run")
+    arguments = quick(f"run_dir={folder.path}", "wandb.mode=offline", "train.steps=5000")
+    process = start("train", *arguments, env=environment)
+    wait_for(folder.metrics, process)
+    children = subprocess.check_output(["ps", "-A", "-o", "ppid=,pid="], text=True).splitlines()
+    loggers = [int(pid) for parent, pid in map(str.split, children) if int(parent) == process.pid]
+    assert loggers
+    for pid in (*loggers, process.pid):  # as Slurm does
+        os.kill(pid, signal.SIGTERM)
+    assert process.wait(timeout=120) == 128 + signal.SIGTERM
+    assert list(folder.checkpoints.glob("step-*"))
