@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from statebench.analysis._proof import Undecided
-from statebench.analysis._proof.certificate import write_certificate
+from statebench.analysis._proof.certificate import certificate_text
 from statebench.analysis._proof.search import Counterexample, find_error
 from statebench.analysis._proof.verdict import prove
 from statebench.commands._shared import of_statebench, suffix_of
@@ -12,13 +12,16 @@ from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import make_writable_folder, write_atomically
-from statebench.runtime.schema import Checked, Natural, from_data
+from statebench.runtime.files import make_writable_folder, write_outputs
+from statebench.runtime.schema import Checked, Count, Natural, Text, from_data
+from statebench.runtime.world import choose_device, using_threads
 from statebench.tasks import Problem, Vocabulary
 from statebench.tasks.swaps import Task
 
 #: A longer program goes only to a file.
 MOST_CHARACTERS = 2000
+#: The suffix of a certificate that has been withdrawn.
+VOID = ".void"
 
 
 @dataclass(frozen=True)
@@ -26,55 +29,68 @@ class _Settings(Checked):
     run: str | None
     out: str | None
     search: Natural
+    overwrite: bool
+    device: Text
+    threads: Count | None
 
 
 def main(arguments: list[str]) -> int:
     settings = from_data(_Settings, compose("prove", arguments))
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
-    run, folder = load_run(settings.run), Path(settings.out or settings.run)
-    targets = Target.all_of(run.config)
-    provable = [each for each in targets if isinstance(each.task, Task)] or targets
-    return max(_decide(run, each, folder, settings.search) for each in provable)
+    run = load_run(settings.run, choose_device(settings.device))
+    targets, folder = Target.all_of(run.config), Path(settings.out or settings.run)
+    if not any(isinstance(each.task, Task) for each in targets):
+        raise UserError(f"this command is for StateBench, not for task={run.config.task.name}")
+    make_writable_folder(folder)
+    with using_threads(settings.threads):
+        return max(_decide(run, each, folder, settings) for each in targets)
 
 
-def _decide(run: Run, target: Target, folder: Path, search: int) -> int:
+def _decide(run: Run, target: Target, folder: Path, settings: _Settings) -> int:
     model, vocabulary, config = run
-    problem = of_statebench(Problem(target.task, target.level, target.format, vocabulary))
     if config.mixture:
         print(f"\nlevel={target.level} task={target.task.name} format={target.format.name}")
-    suffix = suffix_of(target, config)
+    if not isinstance(target.task, Task):
+        print("undecided: the proof covers only StateBench's programs")
+        return 1
+    problem = of_statebench(Problem(target.task, target.level, target.format, vocabulary))
+    suffix, overwrite = suffix_of(target, config), settings.overwrite or not settings.out
     file = folder / f"certificate{suffix}.json"
-    make_writable_folder(folder)
     try:
         proof = prove(model, problem)
     except Undecided as reason:
-        if error := find_error(model, problem, search):
-            _show(error, vocabulary, folder / f"counterexample{suffix}.txt")
+        if overwrite and file.exists():
+            print(f"an earlier certificate no longer holds: {file.replace(file.with_suffix(VOID))}")
+        elif file.exists():
+            raise UserError(
+                f"{file} does not hold for this run, because {reason}; choose another out, or "
+                "set overwrite=true to withdraw it"
+            ) from None
+        if error := find_error(model, problem, settings.search):
+            _show(error, vocabulary, folder / f"counterexample{suffix}.txt", overwrite)
             print(f"the proof fails because {reason}")
         else:
-            print(f"undecided: {reason}\nno error was found in {search:,} tokens")
-        if file.exists():
-            print(f"{file} is from an earlier proof, and this one does not confirm it")
+            print(f"undecided: {reason}\nno error was found in {settings.search:,} tokens")
         return 1
-    write_certificate(file, run, target, proof)
+    write_outputs({file: certificate_text(run, target, proof)}, overwrite)
     print(
-        f"proved: right on every program of task={target.task.name} at level={target.level}, in "
-        f"format={target.format.name}, of any length\nover {proof.windows:,} windows, the right "
-        f"value leads by at least {proof.margin:.3g}, of which float32 could take "
-        f"{proof.margin_allowance:.2g}\ncertificate: {file}"
+        f"proved: right on every program that the generator can draw for task={target.task.name} "
+        f"at level={target.level}, in format={target.format.name}, of any length\nover "
+        f"{proof.windows:,} windows, the right value leads by at least {proof.margin:.3g}, of "
+        f"which float32 could take {proof.margin_allowance:.2g}\ncertificate: {file}"
     )
     return 0
 
 
-def _show(error: Counterexample, vocabulary: Vocabulary, file: Path) -> None:
+def _show(error: Counterexample, vocabulary: Vocabulary, file: Path, overwrite: bool) -> None:
     example, prediction = error
     answers = zip(example.names, prediction.gold, prediction.predicted, strict=True)
     mistakes = [
         f"{name} is {gold}, but it says {given}" for name, gold, given in answers if gold != given
     ]
     program = vocabulary.decode(example.prompt)
-    write_atomically(file, program + "\n")
+    write_outputs({file: program + "\n"}, overwrite)
     print(f"wrong: on validation program {example.index} of length {example.length} and seed 0")
     if len(program) <= MOST_CHARACTERS:
         print(program)

@@ -263,7 +263,47 @@ def test_another_kind_of_model_is_undecided_whatever_certificate_lies_there(trai
     assert main(["prove", f"run={trained}", "search=0"]) == 1
     shown = capsys.readouterr().out
     assert "it needs one layer of slots" in shown
-    assert "certificate.json is from an earlier proof" in shown
+    assert [path.name for path in trained.glob("certificate*")] == ["certificate.void"]
+
+
+def test_a_mixture_with_a_part_beyond_the_proof_is_not_proved(tmp_path, capsys, monkeypatch):
+    train(tmp_path, "task=[small,group]")
+    monkeypatch.setattr("statebench.commands.prove.prove", lambda *_: prove(*solver("general")))
+    assert main(["prove", f"run={tmp_path}", "threads=1"]) == 1
+    shown = capsys.readouterr().out
+    assert "proved: " in shown and "covers only StateBench" in shown
+
+
+@pytest.mark.parametrize(
+    ("names", "factor"),
+    [
+        (["head.weight", "before_head.weight"], 1e20),
+        (["head.weight", "before_head.weight"], 1e-25),
+        (["blocks.0.mixer.output.weight"], 1e20),
+    ],
+)
+def test_weights_beyond_the_range_of_float32_prove_nothing(names, factor):
+    model, problem = solver("general")
+    for name in names:
+        model.get_parameter(name).data *= factor
+    assert find_error(model, problem, 1)
+    with pytest.raises(Undecided):
+        prove(model, problem)
+
+
+@pytest.mark.parametrize("size", [2.0**33, 2.0**19])
+def test_terms_that_cancel_are_not_trusted_in_any_order(size):
+    model, problem = solver("general")
+    mixer = model.mixers[0]
+    mixer.start.data[-2:] = torch.tensor([size, -size])
+    mixer.address.weight.data[:, -2:] = 1  # no token has these columns
+    with pytest.raises(Undecided, match="float32 may"):
+        prove(model, problem)
+
+
+def test_a_tie_among_the_kept_angles_is_not_trusted():
+    with pytest.raises(Undecided, match="which angles"):
+        prove(*solver("general", "model.mixers.slots.kept_angles=3"))
 
 
 @pytest.mark.parametrize("level", ["general", "soluble"])

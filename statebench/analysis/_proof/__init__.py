@@ -4,6 +4,7 @@
     table.py      the rounded instruction of each of their tokens
     effects.py    that each line does to the slots what it does to the registers
     margin.py     the angles that can stand for each value, and that all of them are read as it
+    rounding.py   how far float32 can move any of this
     verdict.py    the argument as a whole
     search.py     where it fails, a program on which the model errs
     certificate.py  what it covers, as a file

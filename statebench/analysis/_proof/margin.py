@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from statebench.analysis._proof.effects import Flags, Offsets
+from statebench.analysis._proof.rounding import SMALLEST_LEAD, error_share
 from statebench.models.backbone import Backbone
 from statebench.models.slots import Slots
 from statebench.tasks.examples import Tokens
 
-#: How far float32 may move a logit, as a share of the sum of its terms' sizes.
+#: The least share of the sum of a logit's terms' sizes that is allowed for float32.
 RELATIVE_ALLOWANCE = 1e-4
 
 
@@ -57,7 +58,10 @@ def worst_margin(
             leads.append(np.delete(by_angle.sum(axis=1) + always, token).min())
     terms = np.abs(embedded).max(axis=0) + np.abs(bias) + np.abs(output).sum(axis=1)
     sizes = np.abs(head) @ terms
-    return float(np.min(leads)), float(2 * RELATIVE_ALLOWANCE * sizes.max())
+    share = max(RELATIVE_ALLOWANCE, error_share(sum(output.shape)))
+    # The last norm divides by at most the largest term, and what is left must not underflow.
+    underflow = SMALLEST_LEAD * max(1.0, terms.max())
+    return float(np.min(leads)), float(2 * share * sizes.max() + underflow)
 
 
 def _array(weight: Tensor) -> NDArray[np.float64]:

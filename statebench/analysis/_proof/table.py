@@ -8,14 +8,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from statebench.analysis._proof import Undecided
 from statebench.analysis._proof.lines import NOTHING, LineKind, joined
+from statebench.analysis._proof.rounding import error_share
 from statebench.models.backbone import Backbone
 from statebench.models.slots import Instructions, Slots
 from statebench.tasks.examples import Tokens
 from statebench.tasks.swaps.programs import TARGET
 
-#: How far float32 may move a logit, or an operand in steps. Closer decisions count as open.
+#: How far float32 may move a logit, or an operand in steps, unless its terms are large enough to
+#: move it further. Closer decisions count as open.
 ALLOWANCE = 0.05
+#: SiLU's slope is at most 1.1, and of a positive number it leaves at least half.
+SILU_GAIN = 2.2
 #: An address or a gate that rounding could decide either way.
 OPEN = -2
 
@@ -40,26 +45,39 @@ class Token:
 
 def tabulate(model: Backbone, kind: LineKind) -> list[Token]:
     precise, tokens = copy.deepcopy(model).double(), []
+    absolute = copy.deepcopy(precise)
+    for weight in absolute.parameters():
+        weight.data.abs_()
     for end in range(1, kind.tokens.shape[1] + 1):
         windows, row = joined(kind.contexts, kind.tokens[:, :end], kind.contexts.shape[1] + 1)
         logits, rough = _instructions(precise, windows), _instructions(model, windows)
-        *addresses, gates, operand = logits
+        allowed = _allowances(absolute, windows)
+        addresses = [_choice(*pair) for pair in zip(logits[:3], allowed[:3], strict=True)]
+        is_decided = logits.gates.abs() > allowed.gates
+        errors = [(a - b).abs().max() for a, b in zip(logits, rough, strict=True)]
         tokens.append(
             Token(
                 row=row,
-                addresses=_whole(torch.stack([_choice(x) for x in addresses], dim=-1)),
-                gates=_whole(torch.where(gates.abs() > ALLOWANCE, gates > 0, OPEN)),
-                may_write=_contenders(logits.target).numpy(),
-                least=_whole((operand - ALLOWANCE).round()),
-                most=_whole((operand + ALLOWANCE).round()),
-                float_error=float(
-                    torch.stack(
-                        [(a - b).abs().max() for a, b in zip(logits, rough, strict=True)]
-                    ).max()
-                ),
+                addresses=_whole(torch.stack(addresses, dim=-1)),
+                gates=_whole(torch.where(is_decided, logits.gates > 0, OPEN)),
+                may_write=_contenders(logits.target, allowed.target).numpy(),
+                least=_whole((logits.operand - allowed.operand).round()),
+                most=_whole((logits.operand + allowed.operand).round()),
+                float_error=float(torch.stack(errors).max()),
             )
         )
     return tokens
+
+
+def _allowances(absolute: Backbone, windows: Tokens) -> Instructions:
+    """With every weight made positive, a logit is the sum of its terms' sizes."""
+    mixer, sizes = absolute.mixers[0], _instructions(absolute, windows)
+    assert isinstance(mixer, Slots)
+    share = error_share(2 * absolute.config.width + mixer.window + mixer.gates.in_features)
+    bounds = [share * each for each in sizes._replace(gates=SILU_GAIN * sizes.gates)]
+    if (worst := max(float(each.max()) for each in bounds)) > 1:
+        raise Undecided(f"its terms are so large that float32 may move a decision by {worst:.2g}")
+    return Instructions(*(each.clamp(min=ALLOWANCE) for each in bounds))
 
 
 def slots_of_registers(query: LineKind, asking: Token) -> Integers:
@@ -86,12 +104,12 @@ def _instructions(model: Backbone, windows: Tokens) -> Instructions:
     return Instructions(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def _contenders(logits: Tensor) -> Tensor:
-    return logits >= logits.amax(dim=-1, keepdim=True) - 2 * ALLOWANCE
+def _contenders(logits: Tensor, allowed: Tensor) -> Tensor:
+    return logits + allowed >= (logits - allowed).amax(dim=-1, keepdim=True)
 
 
-def _choice(logits: Tensor) -> Tensor:
-    return logits.argmax(dim=-1).where(_contenders(logits).sum(dim=-1) == 1, OPEN)
+def _choice(logits: Tensor, allowed: Tensor) -> Tensor:
+    return logits.argmax(dim=-1).where(_contenders(logits, allowed).sum(dim=-1) == 1, OPEN)
 
 
 def _whole(x: Tensor) -> Integers:

@@ -12,6 +12,7 @@ from statebench.analysis._proof import Undecided
 from statebench.analysis._proof.effects import Head
 from statebench.analysis._proof.lines import line_kinds
 from statebench.analysis._proof.margin import reachable_angles, worst_margin
+from statebench.analysis._proof.rounding import check_pruning, check_range
 from statebench.analysis._proof.table import ALLOWANCE, slots_of_registers, tabulate
 from statebench.models.backbone import Backbone
 from statebench.models.slots import Slots
@@ -37,6 +38,8 @@ def prove(model: Backbone, problem: SwapProblem) -> Proof:
         raise Undecided("it needs one layer of slots, with no feed-forward layer or extra norms")
     if not mixer.rounds:
         raise Undecided("it needs a layer that rounds")
+    check_range(model)
+    check_pruning(mixer)
     tables = [(kind, tabulate(model, kind)) for kind in line_kinds(problem, mixer.window)]
     error = float(np.max([token.float_error for _, tokens in tables for token in tokens]))
     if not error < ALLOWANCE / 10:
