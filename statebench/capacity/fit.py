@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import approx_fprime
 
-from statebench.capacity.estimate import NoFit
+from statebench.capacity.estimate import NoFit, Z
 from statebench.capacity.laws import AXES, Laws
 from statebench.capacity.mixed import MixedFit, check_evidence, covariance, fit_mixed, pool
 
@@ -26,6 +26,8 @@ PER_DOUBLING = (8, 4)
 #: A gain in log-likelihood that is not worth a step.
 TOLERANCE = 0.05
 MOST_STEPS = 30
+#: The place of `length_knee` among the shapes.
+KNEE = 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class LawFit:
     request_sd: float
     #: The shapes that stopped at an end of the range that was searched.
     at_bounds: tuple[str, ...]
+    #: The 95% interval of `length_knee`, by its profile likelihood.
+    knee_interval: tuple[float, float]
 
     @property
     def laws(self) -> Laws:
@@ -67,12 +71,33 @@ def fit_laws(trials: pd.DataFrame, per_doubling: tuple[int, int] = PER_DOUBLING)
     slopes = _tangents(rows, best.shapes) * best.fit.coefficients[BENDS]
     jacobian = np.hstack([_design(rows, best.shapes), slopes])
     pinned = np.isclose(best.shapes, bounds).any(axis=0)
+    spread = covariance(jacobian, rows, best.fit)
+    step = max(0.02, spread[LINEAR + KNEE, LINEAR + KNEE] ** 0.5)
+    low, high = (_knee_end(rows, best, limit, step) for limit in bounds[:, KNEE])
     return LawFit(
         parameters=np.concatenate([best.fit.coefficients, best.shapes]),
-        covariance=covariance(jacobian, rows, best.fit),
+        covariance=spread,
         request_sd=best.fit.request_variance**0.5,
         at_bounds=tuple(PARAMETERS[LINEAR + index] for index in np.flatnonzero(pinned)),
+        knee_interval=(low, high),
     )
+
+
+def _knee_end(rows: pd.DataFrame, best: _Candidate, limit: float, step: float) -> float:
+    """Towards `limit`, the knee at which the likelihood has fallen too far.
+
+    The likelihood has a corner at each scored length, so its curvature at the peak misleads.
+    """
+    start, others = best.shapes[KNEE], np.arange(4) != KNEE
+    before, root_before = start, 0.0
+    for knee in np.linspace(start, limit, 2 + int(abs(limit - start) / step))[1:]:
+        shapes = np.where(others, best.shapes, knee)
+        design = np.hstack([_design(rows, shapes), _tangents(rows, shapes)[:, others]])
+        root = max(0.0, 2 * (fit_mixed(design, rows, best.fit).misfit - best.fit.misfit)) ** 0.5
+        if root > Z:
+            return float(np.exp(np.interp(Z, [root_before, root], [before, knee])))
+        before, root_before = knee, root
+    return float(np.exp(limit))
 
 
 def _laws(parameters: np.ndarray) -> Laws:

@@ -98,12 +98,17 @@ def parameters(fit: LawFit, trials: pd.DataFrame) -> dict[str, Estimate]:
     estimates = {}
     for index, name in enumerate(PARAMETERS):
         value, variance = fit.parameters[index], fit.covariance[index, index]
-        if index < LINEAR:
+        if name == "rank_amplitude" and value > 0:
+            # It trades off against a power of the rank, so its errors are factors.
+            estimates[name] = positive(math.log(value), variance / value**2, (0, math.inf))
+        elif index < LINEAR:
             estimates[name] = symmetric(value, variance, extrapolated.get(name, False))
         elif name in fit.at_bounds:
             estimates[name] = Estimate(
                 status=f"held at {math.exp(value):.4g}, the end of its range"
             )
+        elif name == "length_knee":
+            estimates[name] = Estimate(math.exp(value), *fit.knee_interval)
         else:
             estimates[name] = positive(value, variance, measured=(0, math.inf))
     return estimates

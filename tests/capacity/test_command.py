@@ -36,7 +36,7 @@ def test_from_prompts_to_passport(endpoint, tmp_path, capsys):
     rng = np.random.default_rng(0)
     probes = make_probes(SMALL_PLAN, WORDS, Seeds(0, 0, 0))
     replies = {probe.prompt(): SMALL_RESPONDER.reply(probe, rng).text for probe in probes}
-    endpoint.respond = lambda prompt: completion(replies[prompt])
+    endpoint.respond = lambda prompt: completion(replies.get(prompt, "a probe for cuts"))
     plan = [f"plan.{key}={list(values)}" for key, values in vars(SMALL_PLAN).items()]
     assert capacity(endpoint, tmp_path, *plan, "quality=0.9") == 0
 
@@ -117,7 +117,8 @@ def test_bad_input_is_refused_before_any_work(endpoint, tmp_path, capsys, overri
 
 
 def test_a_missing_library_names_the_extra():
-    script = "import sys, statebench.cli as c; sys.modules['pandas'] = None; c.main(['capacity'])"
+    script = "import sys, statebench.commands.cli as c; sys.modules['pandas'] = None\n"
+    script += "c.main(['capacity'])"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install '.[capacity]'" in result.stderr
 

@@ -95,7 +95,7 @@ def test_the_covariance_agrees_with_the_librarys_standard_errors(trials):
 def test_a_shapes_uncertainty_enters_the_interval(trials):
     values = np.array(astuple(REALISTIC))
     only_the_plateau = np.diag([0.0] * 6 + [0.1**2, 0, 0, 0])
-    fit = LawFit(np.r_[values[:6], np.log(values[6:])], only_the_plateau, 0, ())
+    fit = LawFit(np.r_[values[:6], np.log(values[6:])], only_the_plateau, 0, (), (1, 2))
     fatigue = capacities(fit, trials, 0.95)["fatigue"]
     assert fatigue.ci_high / fatigue.value == pytest.approx(np.exp(0.196), rel=1e-4)
 
