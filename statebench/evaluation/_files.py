@@ -1,4 +1,4 @@
-"""Cells made of the rows of a file, in the published schema."""
+"""Cells made of the rows of a file: in the published schema, or group word problems."""
 
 import dataclasses
 import hashlib
@@ -15,9 +15,13 @@ import numpy as np
 
 from statebench.config.settings import EvalConfig, RunConfig
 from statebench.data.examples import PublishedRow, in_tokens, read_rows
+from statebench.data.word_problems import group_and_length, read_factors
 from statebench.evaluation.cells import Cell, filler_variant, precision_variant, target_variant
+from statebench.runtime.errors import UserError
 from statebench.runtime.schema import digest
-from statebench.tasks import Example, Vocabulary
+from statebench.tasks import Example, Problem, Vocabulary
+from statebench.tasks.examples import Address
+from statebench.tasks.groups import GroupProblem, GroupTask
 
 
 class RowGroup(NamedTuple):
@@ -87,6 +91,8 @@ def token_cells(
     path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
 ) -> list[Cell]:
     """For a trained run."""
+    if path.suffix.lower() == ".csv":
+        return [_word_problem_cell(path, config, vocabulary, settings)]
     read, tokens = in_tokens(config.format, vocabulary, config.task), Counter[RowGroup]()
     # Earlier releases named a file by its rows as the model reads them.
     hashers: dict[RowGroup, Any] = defaultdict(hashlib.sha256)
@@ -112,3 +118,30 @@ def token_cells(
         )
         for group, cell in cells.items()
     ]
+
+
+def _word_problem_cell(
+    path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
+) -> Cell:
+    group, length = group_and_length(path)
+    known = {part.task.group: part for part in config.parts if isinstance(part.task, GroupTask)}
+    if not (part := known.get(group)):
+        raise UserError(f"{path} is on {group}, and this run is not on task.group={group}")
+    problem = Problem(part.task, part.level, part.format, vocabulary)
+    assert isinstance(problem, GroupProblem)
+    factors, address = read_factors(path, problem.task, length), Address(0, "test", 0, length)
+    name = f"data={hashlib.sha256(factors.tobytes()).hexdigest()[:10]}"
+    return Cell(
+        level=part.level,
+        task="data",
+        format=part.format.name,
+        length=length,
+        filler_share=0.0,
+        variant=(*target_variant(config, None), name, *precision_variant(settings)),
+        samples=len(factors),
+        tokens=problem.tokens_per_program(length),
+        examples=lambda indices: (problem.example_of(factors[i], address, i) for i in indices),
+        source={},
+        origin=str(path.resolve()),
+        settings=settings,
+    )

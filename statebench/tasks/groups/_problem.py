@@ -40,7 +40,10 @@ class GroupProblem(Problem, family=GroupTask):
         return 1 + length + _QUERY_TOKENS
 
     def example(self, address: Address, index: int) -> Example:
-        factors, options, correct = _question(self.task, address, index)
+        return self.example_of(_factors(self.task, address, np.array([index]))[0], address, index)
+
+    def example_of(self, factors: Elements, address: Address, index: int) -> Example:
+        options, correct = _options(self.task, factors, address, index)
         queries = self._queries(options).astype(np.int32)
         return Example(
             index=index,
@@ -80,7 +83,8 @@ class GroupProblem(Problem, family=GroupTask):
     def shortcuts(
         cls, task: GroupTask, level: str, address: Address, index: int
     ) -> dict[str, Guess]:
-        factors, options, correct = _question(task, address, index)
+        factors = _factors(task, address, np.array([index]))[0]
+        options, correct = _options(task, factors, address, index)
         table, length = task.tables.table, address.length
 
         def product(some: Elements) -> Elements:
@@ -111,14 +115,16 @@ def _factors(task: GroupTask, address: Address, indices: NDArray[np.int64]) -> E
     return alphabet[_draws(batch_key(*address), indices, address.length, len(alphabet))]
 
 
-def _question(task: GroupTask, address: Address, index: int) -> tuple[Elements, Elements, int]:
-    """The factors, the options, and the place of the right one. The others are uniform."""
-    factors, table = _factors(task, address, np.array([index])), task.tables.table
-    product = _prefix_products(table, factors)[0, -1]
+def _options(
+    task: GroupTask, factors: Elements, address: Address, index: int
+) -> tuple[Elements, int]:
+    """With the place of the right one. The others are uniform."""
+    table = task.tables.table
+    product = _prefix_products(table, factors[None])[0, -1]
     stream = open_stream(fold_in(batch_key(*address), index), _OPTIONS)
     correct = below(stream, task.option_count)
     wrong = sample(stream, len(table) - 1, task.option_count - 1)
-    return factors[0], np.insert(wrong + (wrong >= product), correct, product), correct
+    return np.insert(wrong + (wrong >= product), correct, product), correct
 
 
 @cache
