@@ -5,6 +5,7 @@ out: null           # a .pdf, .svg or .png, or a folder for all three; null: the
 x: steps            # steps, tokens, seconds
 log_x: false
 smooth: 5           # logged steps in the running median; 1: none
+overwrite: false
 labels: {}          # 'labels.gdn_neg=Gated DeltaNet' labels.train.lr=rate; labels.KEY= hides a setting
 order: null         # the models and levels that come first: order=kda_neg,gdn_neg
 size: null          # one_column, two_column, or inches: 5.5 or 5.5x2; null: for a screen

@@ -28,5 +28,5 @@ eval:
 
 plot:
   metric: exact             # exact, variable, choice
-  floor: false              # draw the best solver that does not track state
+  floor: null               # draw the best solver that does not track state; null: for choice
   slices: true              # also draw accuracy against depth, sensitivity, variables, filler

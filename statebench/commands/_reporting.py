@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from statebench.reports._curves import panel_of, series_of
 from statebench.reports._gathering import Found, chosen, gather
 from statebench.reports._names import Naming
-from statebench.reports._page import SUFFIXES, WIDTHS, Style, save_figure
+from statebench.reports._page import SUFFIXES, WIDTHS, Style, figure_files
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import listed, make_writable_folder
+from statebench.runtime.files import listed, make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ class ResultKeys(Checked):
 @dataclass(frozen=True)
 class FigureKeys(NameKeys):
     out: str | None
+    overwrite: bool
     size: str | None
     title: str | None
     caption: bool
@@ -79,11 +80,17 @@ class FigureKeys(NameKeys):
         make_writable_folder(path.parent)
         return path
 
-    def save(self, figure: Figure, path: Path) -> None:
-        save_figure(figure, path, [path.suffix.lower()] if self.names_a_file else SUFFIXES)
-        print(f"figure: {path}")
-        if figure.get_label() and not self.caption:
-            print(f"for its caption: {figure.get_label()}")
+    def save(self, figures: Mapping[Path, Figure], *, is_home: bool) -> None:
+        """In the folder of the one run or table that they show, figures are simply redrawn."""
+        files: dict[Path, str | bytes] = {}
+        for path, figure in figures.items():
+            suffixes = [path.suffix.lower()] if self.names_a_file else SUFFIXES
+            files |= figure_files(figure, path, suffixes)
+        write_outputs(files, self.overwrite or (is_home and not self.out))
+        for path, figure in figures.items():
+            print(f"figure: {path}")
+            if figure.get_label() and not self.caption:
+                print(f"for its caption: {figure.get_label()}")
 
 
 def words_of(found: Collection[Found]) -> set[str]:

@@ -8,11 +8,11 @@ from typing import Any
 from tqdm import tqdm
 
 from statebench.analysis.audit import Finding, audit, best
-from statebench.commands._shared import check_output_file
 from statebench.config._overrides import expand, only
 from statebench.config.composing import compose
 from statebench.evaluation.table import write_csv
 from statebench.reports.terminal import columns
+from statebench.runtime.files import check_output_file
 from statebench.runtime.schema import (
     Checked,
     Count,

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import pickle
 import signal
 import sys
 import traceback
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statebench import __version__
+from statebench.runtime._jit import cache_behind
 from statebench.runtime.allocator import keep_freed_memory
 from statebench.runtime.errors import Interrupted, UserError
 
@@ -22,7 +24,7 @@ COMMANDS = {
     "compare": "give the paired difference between two models, with its interval",
     "curves": "draw loss, accuracy and curriculum stage during training",
     "positions": "score runs at many points along long programs",
-    "check": "test that a model's mixers can be scored rightly",
+    "check": "test that a model can be trained, saved and scored rightly",
     "accept": "declare an edit to the code of some runs harmless",
     "sweep": "train a grid of runs, here or on Slurm",
     "status": "show how far a sweep's runs are",
@@ -78,6 +80,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "train.micro_batch_tokens, eval.segment_tokens (lm.segment_tokens) or the model's size"
         )
         print(f"error: out of memory; lower {keys}. {error}", file=sys.stderr)
+        return 2
+    except (EOFError, pickle.UnpicklingError) as error:
+        if (folder := cache_behind(error)) is None:
+            raise
+        print(f"error: Numba's cache is damaged; delete the folder {folder}", file=sys.stderr)
         return 2
     except Interrupted as stop:
         print(stop, file=sys.stderr)

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from statebench.commands._reporting import ResultKeys
-from statebench.commands._shared import check_output_file
+from statebench.commands.row_programs import generators_of, with_floors
 from statebench.config._overrides import only
 from statebench.config.composing import compose
 from statebench.config.settings import Metric
-from statebench.evaluation.table import write_csv
+from statebench.evaluation.table import csv_text
 from statebench.reports._curves import panel_of, series_of
 from statebench.reports._gathering import Found, chosen
 from statebench.reports._names import Naming, names_of
 from statebench.reports._paired import Difference, differences
+from statebench.reports.qualifiers import notes_on, share_text
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
+from statebench.runtime.files import write_outputs
 from statebench.runtime.schema import from_data
 
 log = logging.getLogger(__name__)
@@ -47,16 +49,27 @@ def main(arguments: list[str]) -> None:
     if not results:
         raise UserError(f"a and b have no `{command.metric}` scores on the same test and length")
     if command.out:
-        check_output_file(Path(command.out), command.overwrite)
-        rows = [(command.metric, *each) for each in results]
-        write_csv(Path(command.out), ("metric", *Difference._fields), rows)
+        records = [(command.metric, *each) for each in results]
+        text = csv_text(("metric", *Difference._fields), records)
+        write_outputs({Path(command.out): text}, command.overwrite)
 
     for test in dict.fromkeys(each.test for each in results):
         print(f"{command.metric} on {test}\n{_sides(a, b, test)}")
         header = ["length", "programs", "seeds", "a", "b", "a - b", "95% interval", "better"]
-        print(
-            columns([header, *(_cells(each) for each in results if each.test == test)]), end="\n\n"
-        )
+        lines = [header, *(_cells(each) for each in results if each.test == test)]
+        sides = {
+            name: [row for row, _ in side if panel_of(row) == test]
+            for name, side in (("a", a), ("b", b))
+        }
+        if command.metric == "choice":
+            rows = with_floors(sides["a"], generators_of(sides["a"], arguments), "choice")
+            pooled = (row for row in rows if (row.metric, row.variables) == ("choice", "all"))
+            floors = {
+                f"{r.length:,}": share_text(r.floor, 3) for r in pooled if r.floor is not None
+            }
+            floors["length"] = "best shortcut"
+            lines = [[*line, floors.get(line[0], "-")] for line in lines]
+        print(columns(lines), *notes_on({test: sides}, command.metric), sep="\n", end="\n\n")
     if any(1 in (each.a_seeds, each.b_seeds) for each in results):
         log.warning("a side with one seed stands for that run alone, and not for its model")
 
@@ -72,8 +85,8 @@ def _cells(each: Difference) -> list[str]:
         f"{each.length:,}",
         str(each.programs),
         f"{each.a_seeds}, {each.b_seeds}",
-        f"{each.a:.3f}",
-        f"{each.b:.3f}",
+        share_text(each.a, 3),
+        share_text(each.b, 3),
         f"{each.difference:+.3f}",
         f"[{each.ci_low:+.3f}, {each.ci_high:+.3f}]",
         "a" if each.ci_low > 0 else "b" if each.ci_high < 0 else "undecided",

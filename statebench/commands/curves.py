@@ -40,4 +40,4 @@ def main(arguments: list[str]) -> None:
     )
     figure = draw_learning(runs, command.x, command.smooth, command.log_x, style)
     folder_out = folders[0].path if len(folders) == 1 else Path("figures/curves")
-    command.save(figure, command.target(folder_out, "curves.png"))
+    command.save({command.target(folder_out, "curves.png"): figure}, is_home=len(folders) == 1)

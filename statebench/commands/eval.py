@@ -166,6 +166,8 @@ def _cells(
         if f"eval.{name}" not in map(key_of, arguments)
     }
     settings = dataclasses.replace(command.eval, **inherited)
+    if "eval.lengths" not in map(key_of, arguments):
+        settings = settings.past_shortcuts()
 
     if command.data:
         for key in map(key_of, only(arguments, *TARGET_KEYS, "eval")):

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from statebench.commands._shared import check_output_file
 from statebench.config.composing import compose
 from statebench.config.settings import AnyFormat
 from statebench.data import make_row, write_rows
 from statebench.data.harness import task_files, task_name, write_task
+from statebench.runtime.files import check_output_file
 from statebench.runtime.schema import Checked, Count, Text, Whole, from_data, require
 from statebench.tasks import Family, Problem, build_vocabulary
 

@@ -14,12 +14,12 @@ from statebench.commands._shared import suffix_of, without_filler
 from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.models.slots import Slots
-from statebench.reports._page import save_figure
+from statebench.reports._page import figure_files
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import make_writable_folder
+from statebench.runtime.files import make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked, Count, Natural, Text, Whole, from_data
-from statebench.runtime.world import choose_device
+from statebench.runtime.world import choose_device, using_threads
 from statebench.tasks import training_batch
 from statebench.tasks.swaps import SwapProblem
 
@@ -28,11 +28,13 @@ from statebench.tasks.swaps import SwapProblem
 class InspectConfig(Checked):
     run: str | None
     out: str | None
+    overwrite: bool
     length: Whole
     samples: Count
     probes: Annotated[Whole, Field(ge=2)]
     seed: Natural
     device: Text
+    threads: Count | None
 
 
 def main(arguments: list[str]) -> None:
@@ -42,8 +44,9 @@ def main(arguments: list[str]) -> None:
     model, _, config = run = load_run(settings.run, choose_device(settings.device))
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
-    for target in Target.all_of(config):
-        _inspect(run, target, settings, Path(settings.out or settings.run))
+    with using_threads(settings.threads):
+        for target in Target.all_of(config):
+            _inspect(run, target, settings, Path(settings.out or settings.run))
 
 
 def _inspect(run: Run, target: Target, settings: InspectConfig, folder: Path) -> None:
@@ -77,9 +80,9 @@ def _inspect(run: Run, target: Target, settings: InspectConfig, folder: Path) ->
     title = f"{config.model.name} on {target.level}, seed {config.seed}"
     title += f", {config.supervision} supervision"
     roles = positions_by_role(problem, batch)
-    save_figure(
-        draw_inspection(title, transitions, roles, trajectories, trained_length, unit), figure_file
-    )
+    figure = draw_inspection(title, transitions, roles, trajectories, trained_length, unit)
+    overwrite = settings.overwrite or not settings.out  # the run's own figures are redrawn
+    write_outputs(figure_files(figure, figure_file), overwrite)
 
     errors = sorted(each.first_error for each in trajectories if each.first_error is not None)
     places = f", first seen after {', '.join(map(str, errors))} {unit}" if errors else ""
@@ -88,5 +91,6 @@ def _inspect(run: Run, target: Target, settings: InspectConfig, folder: Path) ->
     )
     if isinstance(first := model.mixers[0], Slots) and isinstance(problem, SwapProblem):
         table_file = figure_file.with_stem(f"slots{suffix}")
-        save_figure(draw_slot_table(title, model, problem, first.window), table_file)
+        figure = draw_slot_table(title, model, problem, first.window)
+        write_outputs(figure_files(figure, table_file), overwrite)
         print(f"the learned table: {table_file}")

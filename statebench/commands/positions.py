@@ -14,14 +14,15 @@ from statebench.commands.eval import find_runs
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig, Seed, Target
 from statebench.evaluation.store import Generator
-from statebench.evaluation.table import write_table
+from statebench.evaluation.table import table_text
 from statebench.reports._gathering import gather
 from statebench.reports.charts import draw_chart
 from statebench.reports.figures import length_chart
 from statebench.runs._provenance import recipe_of
 from statebench.runs.weights import load_run
+from statebench.runtime.files import check_output_file, write_outputs
 from statebench.runtime.schema import Count, Text, Whole, from_data
-from statebench.runtime.world import choose_device
+from statebench.runtime.world import choose_device, using_threads
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class _PositionsCommand(FigureKeys):
     seed: Seed
     split: Literal["test", "validation"]
     device: Text
+    threads: Count | None
 
 
 def main(arguments: list[str]) -> None:
@@ -51,6 +53,12 @@ def main(arguments: list[str]) -> None:
         problem.check_length(command.length)
     home = folders[0].path if len(folders) == 1 else Path("figures/positions")
     figure_file = command.target(home, "accuracy_vs_position.png")
+    table = figure_file.with_name(
+        f"{figure_file.stem}.positions.csv" if command.names_a_file else "positions.csv"
+    )
+    # Only a table of the same length can come out the same again.
+    if table.is_file() and f"within={command.length}".encode() not in table.read_bytes():
+        check_output_file(table, command.overwrite)
 
     asked = {key: getattr(command, key) for key in ("length", "samples", "probes", "seed", "split")}
     for folder, (model, _, config), target, problem in tests:
@@ -58,16 +66,13 @@ def main(arguments: list[str]) -> None:
             "run": folder.path.resolve().name,
             "recipe": recipe_of(folder, config),
         }
-        scored = position_rows(
-            model.to(choose_device(command.device)), config, target, problem, **asked
-        )
+        with using_threads(command.threads):
+            model.to(choose_device(command.device))
+            scored = position_rows(model, config, target, problem, **asked)
         rows += [dataclasses.replace(row, **own, **vars(folder.costs())) for row in scored]
         generator = Generator(problem.task, command.seed, command.split)
         generators |= {(row.task, row.variant): generator for row in scored}
-    table = figure_file.with_name(
-        f"{figure_file.stem}.positions.csv" if command.names_a_file else "positions.csv"
-    )
-    write_table(table, rows)
+    write_outputs({table: table_text(rows)}, command.overwrite)
     print(f"table: {table}")
 
     found = gather([str(table)])
@@ -75,4 +80,5 @@ def main(arguments: list[str]) -> None:
     chart = length_chart([row for row, _ in found], generators, plot)
     units = dict.fromkeys(problem.task.unit for *_, problem in tests)
     chart = dataclasses.replace(chart, x_label=f"{' or '.join(units)} read so far")
-    command.save(draw_chart(chart, command.style(words_of(found))), figure_file)
+    figure = draw_chart(chart, command.style(words_of(found)))
+    command.save({figure_file: figure}, is_home=len(folders) == 1)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statebench.commands._reporting import NameKeys, ResultKeys, words_of
-from statebench.commands._shared import check_output_file
+from statebench.commands.row_programs import generators_of, with_floors
 from statebench.config.composing import compose
 from statebench.config.settings import Metric
 from statebench.evaluation.table import read_table
 from statebench.reports._summary import Column, summary_of
 from statebench.reports._typeset import WRITERS, Spread, as_text
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import write_atomically
+from statebench.runtime.files import write_outputs
 from statebench.runtime.schema import Count, from_data
 
 
@@ -36,15 +36,16 @@ def main(arguments: list[str]) -> None:
         raise UserError("filter.length would change the horizon; choose columns with lengths=[...]")
     found = command.found()
     rows, naming = [row for row, _ in found], command.naming(words_of(found))
+    if command.metric == "choice":
+        rows = with_floors(rows, generators_of(rows, arguments), command.metric)
     summary = summary_of(rows, command.metric, command.lengths, command.by_variables, naming)
     summary = replace(summary, columns=command.columns)
     if out is None:
         print(as_text(summary, command.spread), end="")
         return
-    check_output_file(out, command.overwrite)
     if _holds_scores(out):
         raise UserError(f"out={out} holds scores, which a summary must not replace")
-    write_atomically(out, WRITERS[out.suffix.lower()](summary, command.spread))
+    write_outputs({out: WRITERS[out.suffix.lower()](summary, command.spread)}, command.overwrite)
     print(f"table: {out}")
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -141,7 +142,9 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     wanted = data["model"].pop("match_parameters", None)
     is_tuned = data["model"].pop("tuning", True)
     require(isinstance(is_tuned, bool), "model.tuning", "true or false", is_tuned)
-    config = with_parent(from_data(RunConfig, data | {"mixture": parts}))
+    config = from_data(RunConfig, data | {"mixture": parts})
+    if sources["eval.lengths"].file.startswith(("eval.", "scale/")):
+        config = dataclasses.replace(config, eval=config.eval.past_shortcuts())
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
     if spare := spare - {*config.model.pattern, "gdn", "attention", "exact"}:
@@ -153,7 +156,7 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     if wanted is not None:
         config = matched(config, _parameters(wanted, overrides))
         sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")
-    return _Bare(config, sources, is_tuned)
+    return _Bare(with_parent(config), sources, is_tuned)
 
 
 def _parameters(wanted: object, overrides: Sequence[str]) -> int:
@@ -245,6 +248,12 @@ def _target(own: Target, overrides: Sequence[str]) -> Target:
         changes = [override for override in only(overrides, key) if override not in chosen]
         parts[key] = edited({key: base}, changes)[key]
         edits += differences({key: parts[key]}, {key: base})
+        if changes and key not in keys:  # a change may undo one of the run's own
+            with suppress(UserError):  # the run's file may be out of reach
+                named = [f"{key}={getattr(own, key).name}", *only(overrides, "config_dir")]
+                stock = differences({key: compose("train", named)[key]}, {})
+                undone = {key_of(edit) for edit in edits if edit in stock}
+                edits = [edit for edit in edits if key_of(edit) not in undone]
     latest = {key_of(edit): edit for edit in edits}
     task = from_data(Family, parts["task"], "task")
     refuse_level_and_format(task.name, overrides, task.choices())

@@ -36,6 +36,8 @@ from statebench.tasks.family import AnyFormat as AnyFormat
 
 #: The longest programs that StateBench lets a model train on.
 LENGTH_CAP = 256
+#: From these, `statebench audit` finds no shortcut on task=growing.
+SHORTEST_FOR_LIVE, ASSIGNMENTS_A_LIVE_VARIABLE = 1024, 64
 MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
 
 #: In the variant of a run whose model has its own tuning set aside.
@@ -186,6 +188,14 @@ class EvalConfig(Checked):
             return None
         return MANTISSA_BITS.get(self.precision) or int(self.precision)
 
+    def past_shortcuts(self) -> "EvalConfig":
+        """For `live` with no lengths named. In a shorter program, look-ups give the answer."""
+        if not self.live:
+            return self
+        least = max(SHORTEST_FOR_LIVE, ASSIGNMENTS_A_LIVE_VARIABLE * max(self.live))
+        longer = tuple(length for length in self.lengths if length >= least)
+        return dataclasses.replace(self, lengths=longer or (least,))
+
     def samples_at(self, length: int) -> int:
         return self.samples or min(max(self.assignments // length, 32), 256)
 
@@ -193,10 +203,14 @@ class EvalConfig(Checked):
 @dataclass(frozen=True)
 class PlotConfig(Checked):
     metric: Metric
-    floor: bool
+    floor: bool | None
     slices: bool = True
 
     _key = "plot"
+
+    @property
+    def draws_floor(self) -> bool:
+        return self.metric == "choice" if self.floor is None else self.floor
 
 
 @dataclass(frozen=True)
@@ -218,6 +232,8 @@ class Parent(Checked):
     longest: Count
     #: Its model, level, task, format and supervision, each as `key=name`.
     names: tuple[str, ...]
+    #: Its other settings that are not the child's. The checksum implies them.
+    differences: tuple[str, ...] = field(default=(), compare=False)
 
     _key = "parent"
 
@@ -299,6 +315,7 @@ class RunConfig(Checked):
         names += tuple(name for name in ("mixture", "parent") if getattr(self, name))
         data = {name: to_data(getattr(self, name), defaults=defaults) for name in names}
         data["train"] = {key: item for key, item in data["train"].items() if key not in OPERATIONAL}
+        data.get("parent", {}).pop("differences", None)
         return data
 
     @property

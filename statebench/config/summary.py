@@ -32,7 +32,11 @@ def _task(config: RunConfig) -> str:
     name = "+".join(dict.fromkeys(part.task.name for part in config.parts))
     level = f", level {config.train_level}" if config.train_level != name else ""
     edits = " ".join(dict.fromkeys(edit for part in config.parts for edit in part.edits))
-    if name == "paper" and not edits:
+    longest = max(config.train.lengths[-1], config.parent.longest if config.parent else 0)
+    if name == "paper" and not edits and longest > LENGTH_CAP:
+        what = f"StateBench, trained beyond its cap of {LENGTH_CAP} assignments"
+        verdict = "do not compare with the paper's"
+    elif name == "paper" and not edits:
         if {part.format.name for part in config.parts} != {"code"}:
             what = "StateBench as published, in a wording of our own"
             verdict = "compare only roughly with the paper's"
@@ -55,7 +59,10 @@ def _departures(config: RunConfig) -> list[str]:
     if (model.width, model.layers) != (640, 10):
         found.append(f"width {model.width} and depth {model.layers}, not 640 and 10")
     if (train.steps, train.batch, train.batch_unit) != (8000, 524_288, "tokens"):
-        budget = f"{train.steps:,} steps of {train.batch:,} {train.batch_unit}"
+        batch = train.batch
+        if train.window and train.batch_unit == "tokens":  # a step holds whole windows
+            batch = max(1, round(batch / train.window)) * train.window
+        budget = f"{train.steps:,} steps of {batch:,} {train.batch_unit}"
         found.append(f"{budget}, not 8,000 of 524,288 tokens")
     if train.stages or train.schedule != "mixed":
         found.append("easier programs first, where the paper has no curriculum")

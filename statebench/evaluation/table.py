@@ -4,18 +4,19 @@ import csv
 import dataclasses
 import io
 import json
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from statebench.evaluation.metrics import METRICS, MISHAPS, summarise
+from statebench.evaluation.shortcuts import floors_on
 from statebench.evaluation.store import PRETRAINED, Result
+from statebench.runs.folder import Learned
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, write_atomically
 from statebench.runtime.schema import to_data
+from statebench.runtime.sheets import number_in, read_sheet
 
 FORMAT_VERSION = 1
 TABLE = "results.csv"
@@ -51,6 +52,13 @@ class Row:
     hardest_length: int | None = None
     hardest_task: str = ""
     tokens_to_hardest: int | None = None
+    trained_length: int | None = None
+    learned: Learned = ""
+    training: str = ""
+    #: The programs that it was asked, of which `n` could be scored.
+    asked: int | None = None
+    #: What the best solver that tracks no state scores on them.
+    floor: float | None = None
 
     @property
     def is_pretrained(self) -> bool:
@@ -58,10 +66,11 @@ class Row:
 
 
 COLUMNS = ("format_version", *(field.name for field in dataclasses.fields(Row)))
-_COSTS = {"parameters": int, "state_size": int, "train_seconds": float}
-_COSTS |= {"hardest_length": int, "tokens_to_hardest": int}
-_OPTIONAL = (*_COSTS, "recipe", "searched", "hardest_task")
-_INTEGERS = ("seed", "length", "n")
+_OPTIONAL = COLUMNS[COLUMNS.index("status") + 1 :]
+_WHOLE = (
+    *("format_version", "seed", "length", "n", "asked", "parameters", "state_size"),
+    *("hardest_length", "tokens_to_hardest", "trained_length"),
+)
 _SHARES = ("value", "ci_low", "ci_high")
 # A spreadsheet runs text that starts with one of these, unless an apostrophe comes first.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -74,6 +83,7 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
         shared = {key: value for key, value in vars(result).items() if key in COLUMNS}
         shared |= vars(result.costs)
         slices = {"all": result.predictions}
+        floors = floors_on(result.generator, result.level, result.length, len(result.predictions))
         if len(counts := sorted({each.variables for each in result.predictions})) > 1:
             for count in counts:
                 slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
@@ -82,12 +92,13 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
                 score: dict[str, Any] = {"n": 0} | dict.fromkeys(_SHARES)
                 if scores := [each.score(metric) for each in predictions if each.has(metric)]:
                     score = vars(summarise(scores))
+                score |= {"asked": len(predictions), "floor": floors.get((variables, metric))}
                 rows.append(Row(**(shared | score), variables=variables, metric=metric))
     return rows
 
 
-def write_tables(folder: Path, results: Sequence[Result]) -> None:
-    write_table(folder / TABLE, rows_of(results))
+def write_tables(folder: Path, results: Sequence[Result], rows: Sequence[Row] = ()) -> None:
+    write_table(folder / TABLE, rows or rows_of(results))
     lines = []
     for result in results:
         cell = {"format_version": FORMAT_VERSION}
@@ -99,7 +110,11 @@ def write_tables(folder: Path, results: Sequence[Result]) -> None:
 
 
 def write_table(path: Path, rows: Iterable[Row]) -> None:
-    write_csv(path, COLUMNS, ([FORMAT_VERSION, *vars(row).values()] for row in rows))
+    write_atomically(path, table_text(rows))
+
+
+def table_text(rows: Iterable[Row]) -> str:
+    return csv_text(COLUMNS, ([FORMAT_VERSION, *vars(row).values()] for row in rows))
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -121,52 +136,38 @@ def _cell(value: object) -> object:
 
 
 def read_table(path: Path) -> list[Row]:
-    """Also as a spreadsheet saves it: other separators, a byte-order mark, extra columns."""
-    try:
-        text = path.read_text(encoding="utf-8-sig").lstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        raise UserError(f"cannot read {path} as a UTF-8 table: {error}") from None
-    separator = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.DictReader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
-    present = [name for name in COLUMNS if name in reader.fieldnames]
+    """Also as a spreadsheet saves it."""
+    sheet, rows = read_sheet(path, heading="format_version"), []
+    present = [name for name in COLUMNS if name in sheet.names]
     if missing := [name for name in COLUMNS if name not in (*present, *_OPTIONAL)]:
-        raise UserError(f"{path} is not a results table: its first line lacks {', '.join(missing)}")
-    rows = []
-    for cells in reader:
-        if any(cells.values()):
-            where = f"{path}, line {reader.line_num}"
-            rows.append(_row({name: cells[name] for name in present}, where))
+        raise UserError(f"{path} is not a results table: its header lacks {', '.join(missing)}")
+    has_decimal_comma = any(
+        "," in (x[name] or "") for x in sheet.lines.values() for name in _SHARES
+    )
+    for number, cells in sheet.lines.items():
+        where, fields = f"{path}, line {number}", dict[str, Any]()
+        for name in present:
+            try:
+                fields[name] = _parse(name, cells[name], has_decimal_comma)
+            except ValueError:
+                raise UserError(f"{where}: {name} cannot be {cells[name]!r}") from None
+        check_format_version(fields.pop("format_version"), FORMAT_VERSION, where)
+        rows.append(Row(**fields))
     return rows
 
 
-def _row(cells: Mapping[str, str | None], where: str) -> Row:
-    fields: dict[str, Any] = {}
-    for name, cell in cells.items():
-        try:
-            fields[name] = _parse(name, cell)
-        except ValueError:
-            raise UserError(f"{where}: {name} cannot be {cell!r}") from None
-    check_format_version(fields.pop("format_version"), FORMAT_VERSION, where)
-    return Row(**fields)
-
-
-def _parse(name: str, cell: str | None) -> object:
+def _parse(name: str, cell: str | None, has_decimal_comma: bool) -> object:
     if cell is None and name not in _OPTIONAL:  # the line is too short
         raise ValueError
     cell = (cell or "").strip()
-    if name in _COSTS:
-        cell = cell.removesuffix(".0")  # as pandas writes a whole number in a column with gaps
-        # Seconds have two decimals at most, so a comma before three digits groups thousands.
-        cost = _COSTS[name](re.sub(r",(?=\d\d?$)", ".", cell)) if cell else None
-        if cost is not None and not 0 <= cost < math.inf:
-            raise ValueError
-        return cost
-    if name in (*_INTEGERS, "format_version"):
-        return int(cell)
-    if name not in _SHARES:
-        return cell.removeprefix("'")
-    share = float(cell.replace(",", ".")) if cell else None  # a share has no thousands
-    if share is not None and not 0 <= share <= 1:
+    if name == "learned" and cell not in get_args(Learned):
         raise ValueError
-    return share
+    if name not in (*_WHOLE, *_SHARES, "floor", "train_seconds"):
+        return cell.removeprefix("'")
+    if not cell and name in (*_OPTIONAL, *_SHARES):
+        return None
+    is_share = name in (*_SHARES, "floor")
+    value = float(cell.replace(",", ".")) if is_share else number_in(cell, has_decimal_comma)
+    if not 0 <= value <= (1 if is_share else 2**63) or (name in _WHOLE and value % 1):
+        raise ValueError
+    return int(value) if name in _WHOLE else value

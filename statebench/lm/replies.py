@@ -100,7 +100,7 @@ class Replies:
             if reply.ending == "complete" and (reply.reply_tokens or own_limit) <= limit
         )
         own = stored.get(limit)
-        if own and own.ending == "cut_off" and own.reply_tokens < limit:
+        if own and own.ending == "cut_off" and 0 < own.reply_tokens < limit:
             own = None  # the context ended it, and may be longer by now
         return own or next(fitting, None)
 

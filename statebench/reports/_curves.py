@@ -67,7 +67,9 @@ def tests_the_published_task(row: Row) -> bool:
 
 
 def cap_of(row: Row) -> int:
-    """The longest length that the run trained on."""
+    """The longest length that the run trained on. A table may not record it."""
+    if row.trained_length:
+        return row.trained_length
     longest = re.search(r"train\.lengths=\[(?:\d+,)*(\d+)\]", row.variant)
     longest = re.search(r"\bparent_length=(\d+)", row.variant) or longest
     return int(longest[1]) if longest else LENGTH_CAP

@@ -17,7 +17,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from statebench.reports._names import Naming
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import write_atomically
+from statebench.runtime.files import write_outputs
 
 #: In inches: a column of a two-column paper, and its whole text.
 WIDTHS = {"one_column": 3.25, "two_column": 6.75}
@@ -154,14 +154,22 @@ def finish(figure: Figure, style: Style, entries: Sequence[Artist], caption: str
     return figure
 
 
-def save_figure(figure: Figure, stem: Path, suffixes: Sequence[str] = (".png", ".pdf")) -> None:
-    dpi = 150 if figure.get_figwidth() >= 7 else 250
+def save_figure(figure: Figure, stem: Path) -> None:
+    """Into a folder of ours, where it is drawn anew from what lies beside it."""
+    write_outputs(figure_files(figure, stem), overwrite=True)
+
+
+def figure_files(
+    figure: Figure, stem: Path, suffixes: Sequence[str] = (".png", ".pdf")
+) -> dict[Path, bytes]:
+    dpi, files = 150 if figure.get_figwidth() >= 7 else 250, {}
     for suffix in suffixes:
         file = io.BytesIO()
         with matplotlib.rc_context(_REAL_TEXT):
             figure.savefig(file, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])
-        content = _with_font(file.getvalue()) if suffix == ".svg" else file.getvalue()
-        write_atomically(stem.with_suffix(suffix), content)
+        content = file.getvalue()
+        files[stem.with_suffix(suffix)] = _with_font(content) if suffix == ".svg" else content
+    return files
 
 
 def _with_font(svg: bytes) -> bytes:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row
-from statebench.reports._curves import cap_of, panel_of, series_of, tests_what_was_trained
+from statebench.reports._curves import panel_of, series_of
 from statebench.reports._looks import Series
 from statebench.runs.folder import WHOLE_TASK
 
-#: Below this `exact` at the training cap, a curve says nothing about length.
-LEARNED = 0.9
+#: Fewer programs than this cannot show an error rate as low as the horizon allows.
+FEWEST_FOR_HORIZON = round(1 / (1 - HORIZON_THRESHOLD))
 
 
 class Climb(NamedTuple):
@@ -35,23 +36,24 @@ def climb_of(row: Row) -> Climb | None:
 
 
 def learned_seeds(rows: Iterable[Row]) -> dict[tuple[str, Series], dict[int, bool]]:
-    """Each seed is judged at the longest length that it was both trained and tested on."""
+    """Those of which it is known."""
     judged: dict[tuple[str, Series], dict[int, bool]] = {}
-    for row in sorted(rows, key=lambda row: (row.length, row.n)):
-        counts = (row.metric, row.variables, row.status) == ("exact", "all", "ok")
-        if counts and row.length <= cap_of(row) and tests_what_was_trained(row):
-            seeds = judged.setdefault((panel_of(row), series_of(row)), {})
-            seeds[row.seed] = (row.value or 0.0) >= LEARNED
+    for row in rows:
+        if row.learned and row.n:
+            judged.setdefault((panel_of(row), series_of(row)), {})[row.seed] = row.learned == "yes"
     return judged
 
 
 def reach(rows: Iterable[Row]) -> dict[int, float]:
-    """One run's `exact` by length, for its horizon. A failed or cut-off reply shows no reach."""
-    rows, asked = list(rows), dict[int, int]()
-    for row in rows:
-        asked[row.length] = max(row.n, asked.get(row.length, 0))
-    return {
-        row.length: (row.value or 0.0) * (row.n / asked[row.length])
-        for row in rows
-        if row.metric == "exact" and asked[row.length]
-    }
+    """One run's `exact` by length, for its horizon. A failed or cut-off reply shows no reach.
+
+    It ends before the first length that passes on too few programs.
+    """
+    scores = {}
+    for row in sorted(rows, key=lambda row: row.length):
+        if row.metric == "exact" and (asked := row.asked or row.n):
+            score = (row.value or 0.0) * (row.n / asked)
+            if asked < FEWEST_FOR_HORIZON and score >= HORIZON_THRESHOLD:
+                break
+            scores[row.length] = score
+    return scores

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median, median_low
 from typing import Literal, NamedTuple, get_args
 
@@ -11,6 +11,7 @@ from statebench.evaluation.table import Row
 from statebench.reports._curves import panel_of, panel_order, series_of
 from statebench.reports._names import Naming, names_of
 from statebench.reports._runs import Climb, climb_of, learned_seeds, reach
+from statebench.reports.qualifiers import missing_seeds, notes_on, scored_share
 from statebench.runs.folder import WHOLE_TASK
 from statebench.runtime.errors import UserError
 
@@ -45,6 +46,14 @@ class TableLine:
     searched: str
     #: Of each seed that recorded it, the shortest programs first.
     climbs: list[Climb]
+    #: At each length, the fewest programs that a seed was asked, and the share that was scored.
+    programs: dict[int, int]
+    scored: dict[int, float]
+    #: At each length, the score of the best solver that tracks no state, where that is known.
+    floors: dict[int, float]
+    #: Such as "1 of 2 failed".
+    missing: str
+    training: str
 
     @property
     def hardest(self) -> str:
@@ -73,6 +82,8 @@ class Summary:
     lines: Sequence[TableLine]
     #: The conditions that all lines share.
     shared: str
+    #: What qualifies the scores, in sentences.
+    notes: Sequence[str] = ()
     #: Those to typeset after the scores.
     columns: Sequence[Column] = get_args(Column)
 
@@ -95,14 +106,17 @@ def summary_of(
     names, learned = names_of(curves, naming), learned_seeds(rows)
     panels, labels = list(names.titles), list(names.labels)
     lines = []
+    named: dict[str, dict[str, list[Row]]] = defaultdict(dict)
     for key in sorted(curves, key=lambda k: (panels.index(k[0]), labels.index(names.curves[k[1]]))):
         own, unlearned = curves[key], list(learned.get(key, {}).values()).count(False)
         counts = sorted({row.variables for row in own} - {"all"}, key=int) if by_variables else []
+        test, label = names.titles[key[0]], names.labels[names.curves[key[1]]]
+        named[test][label] = own
         for variables in counts or ["all"]:
-            title = names.titles[key[0]], names.labels[names.curves[key[1]]], variables
             part = [row for row in own if row.variables == variables]
-            lines.append(_line(title, part, metric, lengths, unlearned))
-    return Summary(metric, lengths, lines, names.shared)
+            line = _line((test, label, variables), part, metric, lengths, unlearned)
+            lines.append(replace(line, missing=missing_seeds(own)))
+    return Summary(metric, lengths, lines, names.shared, notes_on(named, metric))
 
 
 def _line(
@@ -113,19 +127,24 @@ def _line(
     unlearned: int,
 ) -> TableLine:
     seeds = defaultdict(list)
-    scores: dict[int, list[float]] = {length: [] for length in lengths}
+    shown: dict[int, list[Row]] = {length: [] for length in lengths}
     for row in rows:
         if row.n:
             seeds[row.seed].append(row)
-        if row.metric == metric and row.value is not None and row.length in scores:
-            scores[row.length].append(row.value)
+        if row.metric == metric and row.value is not None and row.length in shown:
+            shown[row.length].append(row)
     curves = [reach(row for row in rows if row.seed == seed) for seed in seeds]
     reached = [(horizon(exact) or 0, max(exact)) for exact in curves if exact]
     seconds = {row.seed: row.train_seconds for row in rows if row.train_seconds is not None}
     climbs = {row.seed: climb for row in rows if (climb := climb_of(row))}
     return TableLine(
         *title,
-        scores=scores,
+        scores={length: [row.value or 0.0 for row in own] for length, own in shown.items()},
+        programs={x: min(row.asked or row.n for row in own) for x, own in shown.items() if own},
+        scored={length: scored_share(own) for length, own in shown.items() if own},
+        floors={x: row.floor for x, own in shown.items() for row in own if row.floor is not None},
+        missing="",
+        training=next((row.training for row in rows if row.training), ""),
         seeds=len(seeds),
         unlearned=unlearned,
         horizons=sorted(Horizon(length, length == longest) for length, longest in reached),

@@ -1,18 +1,23 @@
 """A summary as text, Markdown, LaTeX or CSV."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple, get_args
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import csv_text
-from statebench.reports._runs import LEARNED
+from statebench.reports._runs import FEWEST_FOR_HORIZON
 from statebench.reports._summary import Column, Horizon, Summary, TableLine
+from statebench.reports.qualifiers import share_text
 from statebench.reports.terminal import columns, in_tokens
+from statebench.runs.folder import LEARNED
 
 Spread = Literal["sd", "range"]
 NOT_RUN = "\N{EN DASH}"
+FLOOR = "best shortcut"
 _WORDS = ("test", "model", "hardest")
 
 
@@ -72,6 +77,9 @@ def as_csv(summary: Summary, _: Spread) -> str:
                 "min": min(scores, default=None),
                 "max": max(scores, default=None),
                 "seeds": len(scores),
+                "programs": line.programs.get(length),
+                "scored": line.scored.get(length),
+                "floor": line.floors.get(length),
             }
             record |= {f"{summary.metric}_{length}_{name}": x for name, x in measures.items()}
         lengths = [each.length for each in line.horizons]
@@ -84,10 +92,9 @@ def as_csv(summary: Summary, _: Spread) -> str:
             "horizon_max": max(lengths, default=None),
         }
         costs: tuple[str, ...] = ("parameters", "state_size", "train_seconds", "searched")
-        costs += ("hardest", "tokens_to_hardest")
-        records.append(
-            record | {key: getattr(line, key) for key in costs} | {"shared": summary.shared}
-        )
+        costs += ("hardest", "tokens_to_hardest", "missing", "training")
+        whole = {"shared": summary.shared, "notes": " ".join(summary.notes)}
+        records.append(record | {key: getattr(line, key) for key in costs} | whole)
     return csv_text(records[0], (record.values() for record in records))
 
 
@@ -106,7 +113,7 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         "model": [line.model + " †" * (0 < line.seeds <= line.unlearned) for line in lines],
         "variables": [line.variables for line in lines],
         **{
-            f"{length:,}": [_score(line.scores[length], line.seeds, spread) for line in lines]
+            f"{length:,}": [_score(line, length, spread) for line in lines]
             for length in summary.lengths
         },
         "seeds": list(map(_seeds, lines)),
@@ -127,6 +134,9 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         f"Scores are {summary.metric}{f' on {test}' * bool(test)}: mean {beside} over seeds.",
         f"Up to the horizon, exact is at least {HORIZON_THRESHOLD}: median (range) over seeds.",
     ]
+    notes += [_programs(summary), *summary.notes]
+    if any(min(line.programs.values(), default=math.inf) < FEWEST_FOR_HORIZON for line in lines):
+        notes.append(f"A length counts towards a horizon from {FEWEST_FOR_HORIZON} programs.")
     if "hardest" in cells:
         notes.append(
             "hardest: the hardest programs trained on, and the median of the tokens before them."
@@ -136,9 +146,12 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         note = f"Searched for {line.model}{f' on {line.test}' * (not test)}: {line.searched}."
         notes += [note] * (note not in notes)
     rows = [list(map(_one_line, row)) for row in zip(*cells.values(), strict=True)]
+    if summary.metric == "choice" and any(line.floors for line in lines):
+        rows = list(_with_floors(rows, list(cells), summary))
+        notes.append(f"{FLOOR}: the best solver that tracks no state, on the same programs.")
     marks = {
         "†": f"never learned: exact below {LEARNED} at the training length",
-        "≥": "no longer length was run",
+        "≥": "no longer length was run, or none on enough programs",
         NOT_RUN: "not run, or not recorded",
         "[n=": "only that many seeds were run at this length",
     }
@@ -154,18 +167,49 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _score(scores: Sequence[float], seeds: int, spread: Spread) -> str:
-    if not scores:
+def _with_floors(rows: list[list[str]], header: list[str], summary: Summary) -> Iterator[list[str]]:
+    """A row of floors follows the rows of each test, for each number of variables."""
+    pairs = zip(rows, summary.lines, strict=True)
+    for test, group in groupby(pairs, key=lambda pair: pair[1].test):
+        floors: dict[str, dict[str, str]] = {}
+        # Samples may differ in size, and the largest counts.
+        own = list(group)
+        for _, line in sorted(own, key=lambda pair: sum(pair[1].programs.values())):
+            for length, floor in line.floors.items():
+                floors.setdefault(line.variables, {})[f"{length:,}"] = share_text(floor)
+        yield from (row for row, _ in own)
+        for variables, scores in floors.items():
+            cells = {"test": _one_line(test), "model": FLOOR, "variables": variables, **scores}
+            yield [cells.get(name, "") for name in header]
+
+
+def _programs(summary: Summary) -> str:
+    sizes = []
+    for length in summary.lengths:
+        if counts := sorted({n for line in summary.lines if (n := line.programs.get(length))}):
+            ends = dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1]))
+            sizes.append((" to ".join(ends), length))
+    runs = [(size, next(lengths)[1]) for size, lengths in groupby(sizes, key=lambda each: each[0])]
+    told = [size if len(runs) == 1 else f"{size} from length {start:,}" for size, start in runs]
+    return f"Programs for each score of a seed: {', '.join(told) or 'none'}."
+
+
+def _score(line: TableLine, length: int, spread: Spread) -> str:
+    if not (scores := line.scores[length]):
         return NOT_RUN
-    text = f"{fmean(scores):.2f}"
+    text = share_text(fmean(scores))
     if len(scores) > 1:
-        ends = f"{min(scores):.2f} to {max(scores):.2f}"
+        ends = f"{share_text(min(scores))} to {share_text(max(scores))}"
         text += f" ± {stdev(scores):.2f}" if spread == "sd" else f" ({ends})"
-    return text + f" [n={len(scores)}]" * (len(scores) < seeds)
+    if line.scored[length] < 1:
+        text += f" [{int(100 * line.scored[length])}% scored]"
+    return text + (f" [n={len(scores)}]" if len(scores) < line.seeds else "")
 
 
 def _seeds(line: TableLine) -> str:
-    return str(line.seeds) + f" ({line.unlearned} †)" * (0 < line.unlearned < line.seeds)
+    unlearned = f"{line.unlearned} †" if 0 < line.unlearned < line.seeds else ""
+    remarks = ", ".join(filter(None, [unlearned, line.missing]))
+    return f"{line.seeds} ({remarks})" if remarks else str(line.seeds)
 
 
 def _horizons(line: TableLine) -> str:

@@ -1,5 +1,6 @@
 """Drawing accuracy against something: one panel a test, one colour a model."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,10 +14,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from statebench.evaluation.metrics import Score
+from statebench.evaluation.table import Row
 from statebench.reports._lines import Curve, draw_curves
 from statebench.reports._looks import Series, looks_of
-from statebench.reports._names import names_of
+from statebench.reports._names import Names, names_of
 from statebench.reports._page import Style, finish, label_panel, new_figure, powers_of_two
+from statebench.reports.qualifiers import notes_on, sample_sizes
 
 GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.7, "zorder": 1}
 FLOOR: dict[str, Any] = {
@@ -56,6 +59,8 @@ class Chart:
     points: Sequence[Point]
     guides: Mapping[str, Guides]
     note: str = ""
+    #: The rows behind each series of each panel, which say what qualifies it.
+    rows: Mapping[tuple[str, Series], Sequence[Row]] = field(default_factory=dict)
 
 
 def draw_chart(chart: Chart, style: Style | None = None) -> Figure:
@@ -93,9 +98,23 @@ def draw_chart(chart: Chart, style: Style | None = None) -> Figure:
         Line2D([], [], label=label, **looks[each], **({} if each in solid else _UNLEARNED))
         for each, label in names.labels.items()
     ]
+    # Whose numbers these are must not depend on a caption that may be left out.
+    sources = re.findall(r'source="(.*?)"', names.shared)
+    entries += [Line2D([], [], linestyle="none", label=f"all: {each}") for each in sources]
     shared = names.shared and f"With {names.shared}."
-    caption = " ".join(filter(None, [shared, _seed_note(chart.points, style.bands), chart.note]))
+    notes = [shared, _seed_note(chart.points, style.bands), *_qualifiers(chart, names), chart.note]
+    caption = " ".join(filter(None, notes))
     return finish(figure, style, [*entries, *_guide_entries(chart.guides.values(), style)], caption)
+
+
+def _qualifiers(chart: Chart, names: Names) -> list[str]:
+    panels: dict[str, dict[str, Sequence[Row]]] = defaultdict(dict)
+    for (panel, series), own in chart.rows.items():
+        # One that has no score at all has no curve, and so no label.
+        label = names.labels[names.curves[series]] if series in names.curves else series.model
+        panels[names.titles.get(panel, panel)].setdefault(label, own)
+    sizes = sample_sizes(point.score.n for point in chart.points) if chart.rows else ""
+    return [sizes, *notes_on(panels, chart.y_label.partition(":")[0])]
 
 
 def _by_seed(points: Sequence[Point]) -> dict[float, list[Score]]:

@@ -27,10 +27,12 @@ from statebench.reports._curves import (
 from statebench.reports._horizon_figure import horizon_figure
 from statebench.reports._looks import Series
 from statebench.reports._page import SUFFIXES, plain_text, save_figure
-from statebench.reports._runs import LEARNED, learned_seeds
+from statebench.reports._runs import learned_seeds
 from statebench.reports.charts import Chart, Guides, Point, draw_chart
-from statebench.reports.floors import floor_at, solver_results
+from statebench.reports.floors import solver_results
 from statebench.reports.format_grid import format_grid
+from statebench.reports.qualifiers import qualified
+from statebench.runs.folder import LEARNED
 from statebench.tasks.family import Family, family_named
 
 Y_LABELS = {
@@ -38,6 +40,8 @@ Y_LABELS = {
     "variable": "variable: share of the answer's values right",
     "choice": "choice: the right option",
 }
+
+_NEVER_LEARNED = f"Never learned: exact < {LEARNED} at the training cap, on every seed."
 
 #: What made the programs of each (task, variant), where that is known.
 Generators = Mapping[tuple[str, str], Generator | None]
@@ -47,7 +51,7 @@ Slicer = Callable[[Result, Prediction, str], Iterator[tuple[float, float]]]
 
 def draw_figures(folder: Path, results: Sequence[Result], plot: PlotConfig) -> None:
     generators = {(result.task, result.variant): result.generator for result in results}
-    rows = rows_of(results)
+    rows = qualified(rows_of(results))
     charts = {"length": length_chart(rows, generators, plot)}
     charts |= slice_charts(results, plot) if plot.slices else {}
     if (by_live := live_chart(rows, generators, plot)).points:
@@ -78,27 +82,26 @@ def length_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) 
         ours.chance = _chance(plot.metric, generator, row.level)
         if "constructed=true" not in row.variant and not row.is_pretrained:
             ours.caps.add(cap_of(row))
-        if plot.floor and generator and row.length not in ours.floor:
-            ours.floor[row.length] = floor_at(generator, row.level, row.length, plot.metric)
+        if plot.draws_floor and row.floor is not None:
+            ours.floor.setdefault(row.length, row.floor)
 
     for (panel, series), seeds in learned_seeds(rows).items():
         if not any(seeds.values()):
             guides[panel].unlearned.add(series)
 
-    notes = []
-    if any(each.unlearned for each in guides.values()):
-        notes.append(f"Never learned: exact < {LEARNED} at the cap, on every seed.")
+    notes = [_NEVER_LEARNED] if any(each.unlearned for each in guides.values()) else []
+    curves = defaultdict(list)
+    for row in rows:
+        curves[panel_of(row), series_of(row)].append(row)
     if any(row.status != "ok" for row in rows):
         notes.append("Lengths that were not run are listed in results.csv.")
-    if plot.metric != "choice" and any(r.metric in ("cut_off", "failed") and r.value for r in rows):
-        notes.append("Failed and cut-off replies are left out; results.csv has their shares.")
     unit = _unit((generators.get((row.task, row.variant)), row.level) for row in pooled)
-    return Chart(unit, Y_LABELS[plot.metric], True, points, guides, " ".join(notes))
+    return Chart(unit, Y_LABELS[plot.metric], True, points, guides, " ".join(notes), curves)
 
 
 def live_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) -> Chart:
     """Of the rows that `eval.live` made, with a panel for each length."""
-    points = []
+    points, curves = [], defaultdict(list)
     guides: dict[str, Guides] = defaultdict(Guides)
     for row in sorted(rows, key=lambda row: (level_order(row.level), row.length)):
         live = re.search(r"(?:^| )live=(\d+)", row.variant)
@@ -109,11 +112,17 @@ def live_chart(rows: Sequence[Row], generators: Generators, plot: PlotConfig) ->
         panel, (model, details) = f"{panel_of(pooled)}, length={row.length}", series_of(pooled)
         series = Series(model, (*details, *[f"state={row.state_size}"] * bool(row.state_size)))
         points.append(Point(panel, series, row.seed, count, _score_of(row)))
+        curves[panel, series].append(row)
         guides[panel].chance = _chance(plot.metric, generator, row.level)
-        if plot.floor and generator and count not in guides[panel].floor:
-            guides[panel].floor[count] = floor_at(generator, row.level, row.length, plot.metric)
+        if plot.draws_floor and row.floor is not None:
+            guides[panel].floor.setdefault(count, row.floor)
     note = "state: how many numbers a model holds after its longest training program."
-    return Chart("live variables", Y_LABELS[plot.metric], True, points, guides, note)
+    for (panel, series), own in curves.items():
+        if all(row.learned == "no" for row in own):
+            guides[panel].unlearned.add(series)
+    if any(each.unlearned for each in guides.values()):
+        note += f" {_NEVER_LEARNED}"
+    return Chart("live variables", Y_LABELS[plot.metric], True, points, guides, note, curves)
 
 
 def _score_of(row: Row) -> Score:
@@ -151,7 +160,7 @@ def _sliced(
     guides: dict[str, Guides] = defaultdict(Guides)
     for result in results:
         guides[panel_of(result)].chance = _chance(plot.metric, result.generator, result.level)
-    if plot.floor:
+    if plot.draws_floor:
         for point in _points(solver_results(results, plot.metric), slicer, plot.metric):
             floor = guides[point.panel].floor
             floor[point.x] = max(floor.get(point.x, 0.0), point.score.value)

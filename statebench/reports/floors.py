@@ -1,23 +1,13 @@
-"""What a family's solvers that track no state score, for the figures."""
+"""What solvers that track no state answer, for the figures that slice programs."""
 
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 from statebench.evaluation.metrics import Prediction
 from statebench.evaluation.store import Generator, Result
 from statebench.tasks.examples import Address
 from statebench.tasks.problem import shortcuts_on
-
-FLOOR_SAMPLES = 256
-
-
-def floor_at(generator: Generator, level: str, length: int, metric: str) -> float:
-    """Over the first programs of the test stream."""
-    blanks = (Prediction(i, length, 0, 0, (), None, (), (), None) for i in range(FLOOR_SAMPLES))
-    solved = _solved(dataclasses.replace(generator, split="test"), level, blanks, metric)
-    return max((fmean(one.score(metric) for one in each) for each in solved.values()), default=0.0)
 
 
 def solver_results(results: Sequence[Result], metric: str) -> list[Result]:

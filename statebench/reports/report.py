@@ -8,8 +8,9 @@ from pathlib import Path
 
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples, read_lm_record
-from statebench.evaluation.table import TABLE, read_table, write_tables
+from statebench.evaluation.table import PREDICTIONS, TABLE, read_table, rows_of, write_tables
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, LIVE_FIGURE, MAIN_FIGURE
+from statebench.reports.qualifiers import qualified
 from statebench.runs.folder import RunFolder
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_atomically
@@ -30,6 +31,13 @@ def check_out_folder(folder: Path, runs: Collection[str] | None = None) -> None:
         rows = read_table(folder / TABLE) if (folder / TABLE).exists() else []
     except UserError as error:
         raise UserError(f"out={folder} would replace a file that is not ours: {error}") from None
+    names = ("accuracy_vs_*", *(f"{Path(each).stem}.*" for each in (FORMAT_FIGURE, HORIZON_FIGURE)))
+    found = [path for name in (*names, PREDICTIONS) for path in folder.glob(name)]
+    if runs is not None and found and not (folder / TABLE).exists():
+        raise UserError(
+            f"out={folder} would replace {found[0].name}, which belongs to no table there; choose "
+            "another folder or set overwrite=true"
+        )
     if runs is not None and (lost := sorted({row.run for row in rows} - set(runs))):
         raise UserError(
             f"out={folder} holds the results of other runs, such as {lost[0]}; choose another "
@@ -72,7 +80,7 @@ def write_report(folder: Path, results: Sequence[Result], plot: PlotConfig) -> N
     from statebench.reports.figures import draw_figures  # matplotlib is slow to import
 
     results = _tell_recipes_apart(largest_samples(results))
-    write_tables(folder, results)
+    write_tables(folder, results, qualified(rows_of(results)))
     draw_figures(folder, results, plot)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD, METRICS, MISHAPS, horizon
 from statebench.evaluation.table import Row
-from statebench.reports._runs import climb_of, reach
+from statebench.reports._runs import FEWEST_FOR_HORIZON, climb_of, reach
+from statebench.reports.qualifiers import share_text
 
 
 def format_rows(rows: Iterable[Row]) -> str:
@@ -39,7 +40,9 @@ def in_tokens(count: int) -> str:
 
 
 def _table(rows: Sequence[Row]) -> str:
-    lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in METRICS)]
+    has_floor = any(row.floor is not None for row in rows)
+    names = [*METRICS, "shortcut's choice"] if has_floor else METRICS
+    lines = [f"{'length':>8} {'n':>5}   " + "".join(f"{name:<23}" for name in names)]
     for length in sorted({row.length for row in rows}):
         at_length = [row for row in rows if row.length == length]
         status, count = at_length[0].status, max(row.n for row in at_length)
@@ -48,12 +51,19 @@ def _table(rows: Sequence[Row]) -> str:
         lines.append(f"{length:>8} {n:>5}   {_scores(at_length) if status == 'ok' else status}")
     exact = reach(rows)
     reached = horizon(exact) or "none"
-    if exact and reached == max(exact):
-        reached = f"{reached}, the longest length evaluated"
+    if not exact and any(row.n for row in rows):
+        reached = f"unknown, from fewer than {FEWEST_FOR_HORIZON} programs"
+    elif exact and reached == max(exact):
+        is_last = reached == max(row.length for row in rows if row.n)
+        reached = (
+            f"{reached}, the longest length evaluated{'' if is_last else ' on enough programs'}"
+        )
     lines.append(f"horizon (exact >= {HORIZON_THRESHOLD} throughout): {reached}")
     if climb := climb_of(rows[0]):
         after = "" if climb.tokens is None else f", reached after {in_tokens(climb.tokens)}"
         lines.append(f"hardest programs trained on: {climb.programs}{after}")
+    if has_floor:
+        lines.append("shortcut: the best solver that tracks no state, on the same programs")
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -64,22 +74,29 @@ def _by_variables(rows: Sequence[Row]) -> list[str]:
 
     def cell(length: int, count: int) -> str:
         both = [sliced.get((length, count, metric)) for metric in ("choice", "exact")]
-        values = ["-" if row is None or row.value is None else f"{row.value:.2f}" for row in both]
+        values = ["-" if r is None or r.value is None else share_text(r.value) for r in both]
+        if both[0] and both[0].floor is not None:
+            values.append(share_text(both[0].floor))
         return f"{' / '.join(values)} ({max(row.n if row else 0 for row in both)})"
 
     lines = [["length", *(f"{count} variables" for count in counts)]]
     for length in sorted({length for length, _, _ in sliced}):
         lines.append([str(length), *(cell(length, count) for count in counts)])
-    title = "choice / exact (programs), by the number of variables:"
+    floor = " / shortcut's choice" if any(row.floor is not None for row in rows) else ""
+    title = f"choice / exact{floor} (programs), by the number of variables:"
     return [title, columns(lines)] if sliced else []
 
 
 def _scores(rows: Sequence[Row]) -> str:
     scores = [
-        "-" if row.value is None else f"{row.value:.3f} [{row.ci_low:.3f}, {row.ci_high:.3f}]"
+        "-"
+        if row.value is None
+        else f"{share_text(row.value, 3)} [{row.ci_low:.3f}, {row.ci_high:.3f}]"
         for row in rows
         if row.metric in METRICS
     ]
+    floors = (row.floor for row in rows if row.metric == "choice")
+    scores += [share_text(floor, 3) for floor in floors if floor is not None]
     mishaps = [
         f"{round(row.value * row.n)} {row.metric}"
         for row in rows

@@ -1,6 +1,7 @@
 """Numba's disk cache, safe against edits. It imports nothing else of ours."""
 
 import hashlib
+import traceback
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,13 @@ def cached_jit(function: Callable[..., Any], helpers: Path, **options: Any) -> A
         return numba.njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # neither the package nor the user's cache folder can be written
         return numba.njit(nogil=True, **options)(function)
+
+
+def cache_behind(error: BaseException) -> str | None:
+    """The folder of the cache that Numba was reading when it raised `error`, if it was."""
+    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
+    caches = (each for each in owners if type(each).__module__ == "numba.core.caching")
+    return next(filter(None, (getattr(each, "cache_path", None) for each in caches)), None)
 
 
 @cache

@@ -7,7 +7,7 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -58,6 +58,25 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Afterwards `path` holds all of `content` or, if this fails, what it held before."""
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_outputs(files: Mapping[Path, str | bytes], overwrite: bool) -> None:
+    """A command's results. Unless `overwrite`, write none if any would change a file."""
+    contents = {path: x.encode() if isinstance(x, str) else x for path, x in files.items()}
+    for path, content in contents.items():
+        if not (path.is_file() and path.read_bytes() == content):
+            check_output_file(path, overwrite)
+    for path, content in contents.items():
+        write_atomically(path, content)
+
+
+def check_output_file(path: Path, overwrite: bool) -> None:
+    """Find out before the work whether its result may be written to `path`."""
+    if path.exists() and not path.is_file():
+        raise UserError(f"out must name a regular file, and {path} is not one")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists; choose another out or set overwrite=true")
+    make_writable_folder(path.parent)
 
 
 @contextmanager

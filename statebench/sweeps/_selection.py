@@ -15,6 +15,7 @@ from typing import NamedTuple
 from statebench.config.settings import RunConfig
 from statebench.evaluation.table import rows_of, write_csv
 from statebench.reports._curves import is_held_out, panel_of, settings_in
+from statebench.reports.qualifiers import qualified
 from statebench.reports.report import check_out_folder
 from statebench.reports.terminal import columns
 from statebench.runtime.errors import UserError
@@ -59,6 +60,7 @@ class Outcome(NamedTuple):
 
     score: float
     variable: float
+    learned: bool
 
 
 def start_search(folder: Path, search: Search) -> None:
@@ -82,6 +84,7 @@ def choose(trials: Sweep) -> None:
     with suppress(UserError):  # a failed trial is judged below
         collect(trials)
     rule, runs, searched = search.config.selection, list[RunConfig](), dict[str, str]()
+    accounts = []
     for contest in search.contests:
         outcomes = _outcomes(trials, search, contest)
         first = contest[0].runs[0]
@@ -89,9 +92,11 @@ def choose(trials: Sweep) -> None:
             raise UserError(f"every trial of {first.model.name} on {first.level} diverged")
         winner = contest[max(outcomes, key=lambda place: outcomes[place])]
         runs += winner.runs
-        searched |= {run.name: _searched(search, contest, winner) for run in winner.runs}
+        account = _searched(search, contest, winner, sorted(outcomes.values(), reverse=True))
+        searched |= dict.fromkeys((run.name for run in winner.runs), account)
+        accounts.append(f"{first.model.name} on {first.level}: {account}")
         for place, each in enumerate(contest):
-            scores = [round(x, 4) for x in outcomes[place]] if place in outcomes else ["", ""]
+            scores = [round(x, 4) for x in outcomes[place][:2]] if place in outcomes else ["", ""]
             verdict = "chosen" if each is winner else "" if place in outcomes else "diverged"
             trial = trials.name_of(search.trial_of(each))
             lines.append([first.model.name, first.level, each.values, *scores, verdict, trial])
@@ -105,7 +110,7 @@ def choose(trials: Sweep) -> None:
         "trial",
     ]
     write_csv(trials.folder.parent / CHOICES, header, lines)
-    print(columns([line[:-1] for line in (header, *lines)]), flush=True)
+    print(columns([line[:-1] for line in (header, *lines)]), *accounts, sep="\n", flush=True)
     launch(trials.folder.parent, runs, search.config, searched)
 
 
@@ -115,12 +120,13 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
         {entry.name: entry for entry in trials.entries},
         search.config.selection.metric,
     )
-    scores = {}
+    scores, learned = {}, {}
     for place, candidate in enumerate(contest):
         entry = entries[trials.name_of(search.trial_of(candidate))]
         status = status_of(trials, entry, {})
         if status.state == "finished":
-            rows = rows_of(results_of(trials, entry, "finished"))
+            rows = qualified(rows_of(results_of(trials, entry, "finished")))
+            learned[place] = any(row.learned != "no" for row in rows)
             pooled = (row for row in rows if row.variables == "all" and row.value is not None)
             scores[place] = {
                 (r.metric, r.length, panel_of(r), r.variant.partition("filler=")[2]): r.value or 0.0
@@ -142,13 +148,17 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
         )
     return {
         place: Outcome(
-            *(fmean(own[c] for c in shared if c[0] == name) for name in (metric, "variable"))
+            fmean(own[cell] for cell in shared if cell[0] == metric),
+            fmean(own[cell] for cell in shared if cell[0] == "variable"),
+            learned[place],
         )
         for place, own in scores.items()
     }
 
 
-def _searched(search: Search, contest: Sequence[Candidate], winner: Candidate) -> str:
+def _searched(
+    search: Search, contest: Sequence[Candidate], winner: Candidate, ranked: Sequence[Outcome]
+) -> str:
     tried: dict[str, dict[str, None]] = {}
     for candidate in contest:
         for key, _, value in (each.partition("=") for each in settings_in(candidate.values)):
@@ -156,9 +166,14 @@ def _searched(search: Search, contest: Sequence[Candidate], winner: Candidate) -
     values = " ".join(f"{key}={','.join(own)}" for key, own in tried.items())
     rule = search.config.selection
     lengths = spell(search.trial_of(winner).eval.lengths)
-    return (
-        f"{winner.values} of {values}, by validation {rule.metric} at {lengths} on seed {rule.seed}"
-    )
+    best, *others = ranked
+    how = f"by validation {rule.metric}"
+    if others and others[0] == best:
+        how = f"as the first of a tie in validation {rule.metric} and variable"
+    elif others and others[0].score == best.score:
+        how = f"by validation variable, after a tie in {rule.metric},"
+    account = f"{winner.values} of {values}, {how} at {lengths} on seed {rule.seed}"
+    return account if any(each.learned for each in ranked) else f"{account}; no trial had learned"
 
 
 def _read_search(path: Path) -> Search:

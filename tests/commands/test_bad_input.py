@@ -1,5 +1,7 @@
 """Bad input gets one message that names its cause, before any work and with nothing lost."""
 
+import runpy
+
 import pytest
 import torch
 
@@ -142,3 +144,18 @@ def test_a_real_process_prints_no_traceback():
     process = start("train", "model=nothing")
     assert len(process.communicate()[0].splitlines()) == 1
     assert process.returncode == 2
+
+
+def test_a_damaged_numba_cache_is_named(tmp_path, monkeypatch, capsys):
+    source = tmp_path / "cached.py"
+    source.write_text("import numba\nadd = numba.njit(cache=True)(lambda x: x + 1)\n")
+
+    def command(_):
+        runpy.run_path(source)["add"](1)
+
+    command([])
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(b"")
+    monkeypatch.setattr("statebench.commands.sample.main", command)
+    assert main(["sample"]) == 2
+    assert capsys.readouterr().err.endswith(f"delete the folder {index.parent}\n")

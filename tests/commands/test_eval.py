@@ -48,6 +48,7 @@ def test_the_table_the_predictions_and_the_figure(trained, capsys):
         "variables,metric,value,n,ci_low,ci_high,status"
         ",parameters,state_size,train_seconds,recipe,searched"
         ",hardest_length,hardest_task,tokens_to_hardest"
+        ",trained_length,learned,training,asked,floor"
     )
     lines = [line for line in predictions(folder) if line["length"] == 32]
     assert [line["index"] for line in lines] == list(range(6))
@@ -206,3 +207,11 @@ def test_an_out_folder_holds_one_set_of_results(trained, tmp_path, capsys):
     assert "overwrite=true" in capsys.readouterr().err
     evaluate(other, f"out={out}", "overwrite=true")
     assert [path.name for path in out.glob("*.png")] == ["accuracy_vs_length.png"]
+
+
+def test_an_edit_that_undoes_the_runs_own_is_the_default_test(trained, tmp_path, capsys):
+    wider = train(tmp_path / "wider", "task.values=20").path
+    evaluate(trained)
+    evaluate(wider, "task.values=10")
+    assert main(["compare", f"table={trained},{wider}", "a.run=trained", "b.run=wider"]) == 0
+    assert "exact on general, task=small, format=code\n" in capsys.readouterr().out

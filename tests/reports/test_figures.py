@@ -7,6 +7,7 @@ from statebench.config.settings import PlotConfig
 from statebench.evaluation.table import read_table, write_table
 from statebench.reports.charts import draw_chart
 from statebench.reports.figures import length_chart
+from statebench.reports.qualifiers import qualified
 from statebench.runtime.errors import UserError
 from tests.reports.helpers import ROW, row
 
@@ -14,7 +15,7 @@ PLOT = PlotConfig("exact", floor=False)
 
 
 def curves(rows):
-    (axes,) = draw_chart(length_chart(rows, {}, PLOT)).axes
+    (axes,) = draw_chart(length_chart(qualified(rows), {}, PLOT)).axes
     return [line for line in axes.lines if line.get_marker() != "None"]
 
 
@@ -57,7 +58,7 @@ def test_a_budget_for_each_level_is_in_its_title_and_changes_no_colour():
         for level, n in (("aperiodic", 30), ("general", 15))
         for model, value in (("gdn_neg", 1.0), ("gdn_pos", 0.1))
     ]
-    first, second = draw_chart(length_chart(rows, {}, PLOT)).axes
+    first, second = draw_chart(length_chart(qualified(rows), {}, PLOT)).axes
     assert first.get_title().endswith("train.steps=30")
     assert second.get_title().endswith("train.steps=15")
     looks = [[(c.get_color(), is_hollow(c)) for c in a.lines[:2]] for a in (first, second)]
@@ -67,7 +68,7 @@ def test_a_budget_for_each_level_is_in_its_title_and_changes_no_colour():
 def test_a_setting_that_tells_two_curves_of_one_panel_apart_stays_in_the_legend():
     changed = row(variant="train.lr=0.1")
     rows = [ROW, changed, dataclasses.replace(changed, level="soluble", train_level="soluble")]
-    figure = draw_chart(length_chart(rows, {}, PLOT))
+    figure = draw_chart(length_chart(qualified(rows), {}, PLOT))
     assert not any("train.lr" in axes.get_title() for axes in figure.axes)
     assert "gdn_neg (train.lr=0.1)" in [text.get_text() for text in figure.legends[0].get_texts()]
 

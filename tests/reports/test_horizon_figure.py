@@ -29,8 +29,10 @@ def test_only_the_first_fall_counts(choice, fall):
     assert first_fall(choice) == fall
 
 
-def test_a_fall_is_placed_as_the_published_bins_are():
-    assert Fall(4096, 8192).middle == pytest.approx(5800, rel=0.01)
+def test_a_few_programs_show_only_a_clear_failure():
+    few = [row(length=512, n=3), row(length=1024, value=0.67, n=3, ci_high=0.94)]
+    rows = [ROW, *few, row(length=2048, value=0.0, n=3, ci_high=0.56)]
+    assert list(falls_of(rows).values()) == [Fall(256, 2048)]
 
 
 def test_a_length_that_was_not_run_is_no_fall():
@@ -57,7 +59,10 @@ def test_the_figure_has_each_seed_and_the_models_published_bins():
     rows = [ROW, row(length=1024, value=0.5), row(seed=1), row(seed=1, length=4096, value=0.5)]
     (axes,) = horizon_figure(rows).axes
     drawn = {(line.get_marker(), tuple(map(round, line.get_ydata()))) for line in axes.lines}
-    assert drawn == {("^", (512,)), ("^", (1024,)), ("*", (46_000, 12_000, 5_800, 5_800))}
+    assert drawn == {
+        *(("^", (first_failed,)) for first_failed in (1024, 4096)),
+        *(("*", (end, 8192, 4096, 4096)) for end in (32_768, 64_000)),
+    }
 
 
 def test_plot_draws_it_from_a_table(tmp_path):

@@ -60,7 +60,7 @@ def test_the_csv_has_numbers(written):
 
 
 def test_it_splits_by_variables(written):
-    rows = [row(value=0.95), row(variables="16", value=0.9, n=16), row(variables="2", n=16)]
+    rows = [row(value=0.95), row(variables="16", value=0.9, n=20), row(variables="2", n=20)]
     lines = cells(written(rows, ".md", "by_variables=true"))
     assert [(each["variables"], each["256"], each["horizon"]) for each in lines] == [
         ("2", "1.00", "≥256"),

@@ -44,7 +44,10 @@ def test_only_the_best_meets_the_test_stream(tmp_path, started, capsys):
     ]
     choices = csv.DictReader((tmp_path / "selection.csv").read_text().splitlines())
     assert [each["outcome"] for each in choices] == ["", "diverged", "chosen"]
-    searched = "train.lr=0.02 of train.lr=1e-09,1e+30,0.02, by validation exact at [8] on seed 100"
+    searched = (
+        "train.lr=0.02 of train.lr=1e-09,1e+30,0.02, by validation variable, after a tie in exact, "
+        "at [8] on seed 100; no trial had learned"
+    )
     assert {(r.seed, r.searched) for r in read_table(tmp_path / "results.csv")} == {
         (0, searched),
         (1, searched),
