@@ -17,7 +17,7 @@ def checklist(*arguments):
 
 @pytest.mark.slow
 def test_every_section_runs_on_the_cpu_and_only_once(tmp_path):
-    assert "| model=hybrid_neg train.lengths=[8] | cpu |" in checklist("speed", "--out", tmp_path)
+    assert "train.schedule=mixed | cpu |" in checklist("speed", "--out", tmp_path)
     assert "## speed" not in checklist("--out", tmp_path)
     results = {path.stem: json.loads(path.read_text()) for path in tmp_path.iterdir()}
     sections = {"parity", "main_job", "published", "speed", "precision", "small", "dplr", "tuning"}
