@@ -121,7 +121,7 @@ def horizon_figure(rows: Sequence[Row], style: Style | None = None) -> Figure | 
         curves[names.labels[names.curves[series_of(row)]]].append(row)
     sizes = sample_sizes(row.n for row in shown if row.n and row.variables != "all")
     caption += " A hollow marker never learned." if unlearned else ""
-    caption = " ".join([caption, sizes, *notes_on({_TEST: curves}, "choice")])
+    caption = " ".join([caption, sizes, *notes_on({_TEST: curves}, "choice", brief=True)])
     return finish(figure, style, entries, caption)
 
 

@@ -114,7 +114,7 @@ def _qualifiers(chart: Chart, names: Names) -> list[str]:
         label = names.labels[names.curves[series]] if series in names.curves else series.model
         panels[names.titles.get(panel, panel)].setdefault(label, own)
     sizes = sample_sizes(point.score.n for point in chart.points) if chart.rows else ""
-    return [sizes, *notes_on(panels, chart.y_label.partition(":")[0])]
+    return [sizes, *notes_on(panels, chart.y_label.partition(":")[0], brief=True)]
 
 
 def _by_seed(points: Sequence[Point]) -> dict[float, list[Score]]:

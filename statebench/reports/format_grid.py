@@ -60,7 +60,7 @@ def format_grid(rows: Sequence[Row], metric: str, style: Style | None = None) ->
     notes = [
         f"{metric}, over its 95% interval or the range of its seeds.{chance} Blank: not run.",
         sample_sizes(row.n for row in rows if row.n and row.metric == metric),
-        *notes_on({"": {title: curves[title] for title in titles}}, metric),
+        *notes_on({"": {title: curves[title] for title in titles}}, metric, brief=True),
     ]
     return finish(figure, style, [], " ".join(notes))
 

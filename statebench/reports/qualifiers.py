@@ -75,22 +75,38 @@ def missing_seeds(rows: Sequence[Row]) -> str:
     return f"{len(lost)} of {len(lost) + len(scored)} {word}" if lost else ""
 
 
-def notes_on(panels: Mapping[str, Mapping[str, Sequence[Row]]], metric: str) -> list[str]:
-    """For the named curves of each named panel. Curves are compared within a panel."""
+def notes_on(
+    panels: Mapping[str, Mapping[str, Sequence[Row]]], metric: str, *, brief: bool = False
+) -> list[str]:
+    """For the named curves of each named panel. Curves are compared within a panel.
+
+    `brief` is for a caption, and names the settings that differ without their values.
+    """
     places = {title: f" on {title}" if len(panels) > 1 else "" for title in panels}
     curves = {n + places[title]: rows for title in panels for n, rows in panels[title].items()}
-    unequal = defaultdict(list)
-    for title, own in panels.items():
-        unequal[_unequal_training(own)].append(title)
     notes = _caveats(curves, metric)
-    trained = {name: rows for name, rows in curves.items() if not rows[0].is_pretrained}
-    unknown = [n for n, rows in trained.items() if not any(r.training or not r.n for r in rows)]
-    if unknown and any(row.training for rows in trained.values() for row in rows):
+    trained = [(n, rows) for own in panels.values() for n, rows in own.items() if _is_trained(rows)]
+    unknown = dict.fromkeys(name for name, rows in trained if not any(r.training for r in rows))
+    if unknown and any(row.training for _, rows in trained for row in rows):
         notes.append(f"The training of these is not recorded: {'; '.join(unknown)}.")
-    for text, titles in unequal.items():
-        place = f" on {' and '.join(titles)}" if len(unequal) > 1 else ""
+
+    departures = {title: _departures(own) for title, own in panels.items()}
+    if brief:
+        told = (each for own in departures.values() for listed in own.values() for each in listed)
+        keys = ", ".join(sorted({setting.partition("=")[0] for setting in told}))
+        return [*notes, f"The models' training differs in {keys}."] if keys else notes
+    alike = defaultdict(list)
+    for title, found in departures.items():
+        text = "; ".join(f"{name} has {', '.join(settings)}" for name, settings in found.items())
+        alike[text].append(title)
+    for text, titles in alike.items():
+        place = f" on {' and '.join(titles)}" if len(alike) > 1 else ""
         notes += [f"Training differs{place}: {text}."] if text else []
     return notes
+
+
+def _is_trained(rows: Sequence[Row]) -> bool:
+    return any(row.n and not row.is_pretrained for row in rows)
 
 
 def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
@@ -119,7 +135,7 @@ def sample_sizes(counts: Iterable[int]) -> str:
     return f"Each score of a seed is over {count} program{'' if most == 1 else 's'}."
 
 
-def _unequal_training(curves: Mapping[str, Sequence[Row]]) -> str:
+def _departures(curves: Mapping[str, Sequence[Row]]) -> dict[str, list[str]]:
     """Of curves that are compared: each setting in which one departs from most of them."""
     known = {name: _training(r) for name, rows in curves.items() for r in rows if r.training}
     departures = defaultdict(list)
@@ -132,8 +148,7 @@ def _unequal_training(curves: Mapping[str, Sequence[Row]]) -> str:
         for name, value in unsaid.items():
             if is_tied or value != counts[0][0]:
                 departures[name].append(f"{key}={value}")
-    told = [f"{name} has {', '.join(settings)}" for name, settings in departures.items()]
-    return "; ".join(told)
+    return departures
 
 
 def _training(row: Row) -> dict[str, str]:

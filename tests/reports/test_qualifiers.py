@@ -61,7 +61,8 @@ def test_the_length_reached_and_unequal_training_reach_every_report(shown, tmp_p
     pair = ("a=gdn_neg", "b=transformer_rope")
     for text in (shown("table", table), shown("plot", table), shown("compare", table, *pair)):
         assert "stopped short of its longest length" in text and " at 8" in text
-        assert "has train.lr=0.01" in text and "has train.lr=0.02" in text
+        is_told = "has train.lr=0.01" in text and "has train.lr=0.02" in text
+        assert "differs in train.lr." in text if text.startswith("figure") else is_told
     frame = statebench.load_results(tmp_path / "gdn_neg")
     assert set(zip(frame.trained_length, frame.learned, frame.asked, strict=True)) == {(8, "no", 4)}
 
