@@ -125,10 +125,10 @@ def test_failed_cut_off_and_unreadable_replies_are_told_apart(endpoint, tmp_path
 
 
 def test_cut_off_replies_do_not_lengthen_the_horizon(endpoint, capsys):
-    endpoint.respond = in_turn(*[solve] * 9, *[lambda _: completion("Let me", "length")] * 7)
-    assert main(arguments(endpoint, "eval.lengths=[8,16]")) == 0
+    endpoint.respond = in_turn(*[solve] * 21, *[lambda _: completion("Let me", "length")] * 19)
+    assert main(arguments(endpoint, "eval.lengths=[8,16]", "eval.samples=20")) == 0
     printed = capsys.readouterr().out
-    assert "1/8   1.000" in printed
+    assert "1/20   1.000" in printed
     assert "throughout): 8\n" in printed
 
 
@@ -269,7 +269,7 @@ def test_levels_and_formats_sweep_into_one_figure(endpoint, tmp_path, capsys):
     figure = tmp_path / "out" / "level_by_format.png"
     drawn = figure.read_bytes()
     figure.unlink()
-    assert main(["plot", "table=out/results.csv"]) == 0
+    assert main(["plot", "table=out/results.csv", "caption=true"]) == 0
     assert figure.read_bytes() == drawn
 
     assert main(arguments(endpoint, "level=soluble", "format=cubes")) == 2
