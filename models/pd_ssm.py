@@ -18,27 +18,36 @@ from statebench.models.kernels.launch import LANES
 from statebench.models.layers import low_rank
 from statebench.models.mixer import Mixer, check_sizes
 
-#: How far the matrices' diagonals start above their other entries, in standard deviations.
-DIAGONAL_LEAD = 8.0
-
 
 class PDSSM(Mixer):
-    def __init__(self, width: int, *, state_width: int, matrices: int) -> None:
+    """Args:
+    gate_width: of the hidden layers that make D; None for the state's width.
+    skip: add each input channel, times a learned weight, to the output.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        *,
+        state_width: int,
+        matrices: int,
+        gate_width: int | None = None,
+        skip: bool = False,
+    ) -> None:
         super().__init__()
-        check_sizes(state_width=state_width, matrices=matrices)
+        hidden = state_width if gate_width is None else gate_width
+        check_sizes(state_width=state_width, matrices=matrices, gate_width=hidden)
         self.selector = nn.Linear(width, matrices)
+        # Small, so that a few updates can change the largest entry of a column.
         scatter = torch.randn(matrices, state_width, state_width)
-        self.dictionary = nn.Parameter(scatter + DIAGONAL_LEAD * torch.eye(state_width))
-        self.modulus = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
-        self.phase = low_rank(width, state_width, state_width, bias=True, between=nn.GELU())
-        # Entries start where they are, hardly turning, with memories from short to long. From a
-        # random start the state is scrambled at every token, and nothing is learned.
-        with torch.no_grad():
-            self.modulus.get_parameter("2.bias").copy_(torch.linspace(0, 5, state_width))
-            self.phase.get_parameter("2.bias").fill_(-4)
+        self.dictionary = nn.Parameter(scatter / math.sqrt(state_width))
+        self.modulus = low_rank(width, hidden, state_width, bias=True, between=nn.GELU())
+        self.phase = low_rank(width, hidden, state_width, bias=True, between=nn.GELU())
+        nn.init.constant_(self.modulus.get_parameter("2.bias"), 3.0)  # a memory of 20 tokens
         self.drive = nn.Linear(width, 2 * state_width, bias=False)
         self.norm = nn.LayerNorm(2 * state_width)
         self.output = nn.Linear(2 * state_width, width, bias=False)
+        self.skip = nn.Parameter(torch.ones(width)) if skip else None
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         # Outside autocast: errors in D compound, and there are no complex numbers in bf16.
@@ -49,7 +58,8 @@ class PDSSM(Mixer):
             drive = self.drive(x)
             state = torch.zeros_like(drive[:, 0]) if state is None else state
             states = scan(self.selector(x).softmax(-1), self.dictionary, turn, drive, state)
-        return self.output(self.norm(states)), states[:, -1].clone()
+        y = self.output(self.norm(states))
+        return y if self.skip is None else y + self.skip * x, states[:, -1].clone()
 
     def gate_weights(self) -> list[Tensor]:
         return [self.selector.weight]

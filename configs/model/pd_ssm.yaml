@@ -5,6 +5,8 @@ mixers:
     target: statebench.models.pd_ssm.PDSSM
     state_width: 32
     matrices: 8
+    gate_width: 64
+    skip: true
 tuned:
-  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
-    train: {lr: 5e-3}
+  - when: {scale: tiny}   # chosen on S3
+    train: {optimizer: adamw, lr: 3e-3, label_smoothing: 0.0}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from statebench.config._overrides import key_of, meaning, only
 from statebench.config.composing import compose
-from statebench.config.grids import planned_runs, run_configs
-from statebench.config.settings import RunConfig
+from statebench.config.grids import planned_runs
+from statebench.config.settings import RUNS, RunConfig
 from statebench.runs._model_checks import check_contracts
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import listed
@@ -34,12 +34,14 @@ def main(arguments: list[str]) -> None:
     if config.select is None:
         for key in map(key_of, only(ours, "selection")):
             raise UserError(f"{key} would have no effect without select=KEY")
-        runs = run_configs(overrides)
+        runs = [run for _, run in planned_runs(overrides, folder / RUNS)]
         _check(runs, folder, config.launcher == "local")
         launch(folder, runs, config)
         return
 
-    search = Search(config, _contests(planned_runs(overrides), listed(config.select)))
+    search = Search(
+        config, _contests(planned_runs(overrides, folder / RUNS), listed(config.select))
+    )
     candidates = [each for contest in search.contests for each in contest]
     _check(
         [search.trial_of(each) for each in candidates], folder / TRIALS, config.launcher == "local"
@@ -83,7 +85,7 @@ def _check(runs: list[RunConfig], folder: Path, is_local: bool) -> None:
     for run in runs:
         if run.run_dir:
             raise UserError("run_dir has no place in a sweep, which keeps its runs under out")
-        check_run(dataclasses.replace(run, run_dir=str(folder / "runs" / sweep.name_of(run))))
+        check_run(dataclasses.replace(run, run_dir=str(folder / RUNS / sweep.name_of(run))))
         # Elsewhere each task checks its mixers, on the device that it trains on.
         on_this_cpu = is_local and choose_device(run.device).type == "cpu"
         if on_this_cpu and run.train.check_mixers and run.model not in checked:

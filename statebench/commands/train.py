@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from statebench.config.grids import run_configs
-from statebench.config.settings import RunConfig
+from statebench.config.settings import RUNS, RunConfig
 from statebench.runs._provenance import placed
 from statebench.runtime.errors import UserError
 
@@ -27,7 +27,7 @@ def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:
     """With -m, `run_dir` holds the runs' folders. Otherwise it is the run's own."""
     if config.run_dir and not several:
         return config
-    return placed(config, Path(config.run_dir or "runs"))
+    return placed(config, Path(config.run_dir or RUNS))
 
 
 def train(configs: list[RunConfig]) -> None:

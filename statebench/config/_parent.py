@@ -21,11 +21,14 @@ _UNREADABLE = (
 )
 
 
-def with_parent(config: RunConfig) -> RunConfig:
-    """With the parent's checksum, and with a path that holds in any folder."""
+def with_parent(config: RunConfig, home: Path) -> RunConfig:
+    """With the parent's checksum, and with a path that holds in any folder.
+
+    `home` is where runs with no `run_dir` lie.
+    """
     if (pattern := config.train.init_from) is None:
         return config
-    if finished := _finished_child(config, pattern):
+    if finished := _finished_child(Path(config.run_dir or home), pattern):
         folder, parent = finished.train.init_from, finished.parent
     else:
         found = matching_paths(pattern, "train.init_from", folders_only=True)
@@ -37,12 +40,12 @@ def with_parent(config: RunConfig) -> RunConfig:
     return dataclasses.replace(config, train=train, parent=parent)
 
 
-def _finished_child(config: RunConfig, pattern: str) -> RunConfig | None:
+def _finished_child(home: Path, pattern: str) -> RunConfig | None:
     """If the parent is gone, the run that this command trained from it."""
     wanted = Path(pattern).expanduser().resolve()
     if wanted.exists() or glob.glob(str(wanted)):  # noqa: PTH207
         return None
-    home, children = Path(config.run_dir or "runs"), []
+    children = []
     for weights in (*home.glob("model.safetensors"), *home.glob("*/model.safetensors")):
         with suppress(*_UNREADABLE):
             stored = _config_in(weights.parent)

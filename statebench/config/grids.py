@@ -33,7 +33,15 @@ from statebench.config.composing import (
     composing_once,
     refuse_level_and_format,
 )
-from statebench.config.settings import DERIVED, OPERATIONAL, UNTUNED, RunConfig, Target, TrainConfig
+from statebench.config.settings import (
+    DERIVED,
+    OPERATIONAL,
+    RUNS,
+    UNTUNED,
+    RunConfig,
+    Target,
+    TrainConfig,
+)
 from statebench.config.tuning import Source
 from statebench.config.variant import by_source, departures
 from statebench.runtime.errors import UserError
@@ -62,8 +70,9 @@ def run_config(overrides: Sequence[str]) -> RunConfig:
     return config
 
 
-def _run_config(overrides: Sequence[str]) -> RunConfig:
+def _run_config(overrides: Sequence[str], home: Path = RUNS) -> RunConfig:
     config, sources, is_tuned = _bare_run_config(overrides)
+    config = with_parent(config, home)
     keys = [key_of(each) for each in overrides if not only([each], "eval", "plot", "wandb")]
     default = config
     # Without their tuning all models have the same defaults, and so their variants compare.
@@ -115,7 +124,7 @@ def _warn_of_unused_keys(source: Sequence[str], configs: Sequence[RunConfig]) ->
 
 
 class _Bare(NamedTuple):
-    #: Without its variant.
+    #: Without its variant and its parent.
     config: RunConfig
     sources: dict[str, Source]
     is_tuned: bool
@@ -156,7 +165,7 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     if wanted is not None:
         config = matched(config, _parameters(wanted, overrides))
         sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")
-    return _Bare(with_parent(config), sources, is_tuned)
+    return _Bare(config, sources, is_tuned)
 
 
 def _parameters(wanted: object, overrides: Sequence[str]) -> int:
@@ -182,8 +191,8 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
 
 
 @composing_once()
-def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
-    """`run_configs`, each with its own overrides."""
+def planned_runs(overrides: Sequence[str], home: Path = RUNS) -> list[tuple[list[str], RunConfig]]:
+    """`run_configs`, each with its own overrides. `home` is where they are to lie."""
     planned: list[list[str]] = []
     grids: dict[tuple[str, ...], list[list[str]]] = {}
     for chosen in expand(overrides):
@@ -203,7 +212,7 @@ def planned_runs(overrides: Sequence[str]) -> list[tuple[list[str], RunConfig]]:
     configs: list[RunConfig] = []
     distinct = []
     for own in planned:
-        if (config := _run_config(own)) not in configs:
+        if (config := _run_config(own, home)) not in configs:
             configs.append(config)
             distinct.append((own, config))
     _refuse_unused_mixers([override for each in planned for override in each], configs)

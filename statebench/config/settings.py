@@ -38,6 +38,8 @@ from statebench.tasks.family import AnyFormat as AnyFormat
 LENGTH_CAP = 256
 #: From these, `statebench audit` finds no shortcut on task=growing.
 SHORTEST_FOR_LIVE, ASSIGNMENTS_A_LIVE_VARIABLE = 1024, 64
+#: Where a run with no `run_dir` lies.
+RUNS = Path("runs")
 MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
 
 #: In the variant of a run whose model has its own tuning set aside.
@@ -325,7 +327,7 @@ class RunConfig(Checked):
 
     @property
     def folder(self) -> Path:
-        return Path(self.run_dir or f"runs/{self.name}")
+        return Path(self.run_dir or RUNS / self.name)
 
     def inside(self, parent: Path) -> "RunConfig":
         """The same run, in a folder of its own name under `parent`."""

@@ -66,10 +66,10 @@ def falls_of(rows: Sequence[Row]) -> dict[tuple[Series, int, int], Fall]:
     """For each series, seed and number of variables that met the published `general` task."""
     curves: dict[tuple[Series, int, int], dict[int, float]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: row.n):  # of a length given twice, the larger sample
-        counted = row.metric == "choice" and row.level == "general" and row.variables != "all"
+        counted = row.metric == "choice" and row.variables != "all" and _is_shown(row)
         # So few programs can show a clear failure, and nothing else.
         counted &= row.n >= FEWEST_PROGRAMS or (row.ci_high or 1.0) < HOLDS
-        if counted and row.value is not None and tests_the_published_task(row):
+        if counted and row.value is not None:
             curves[series_of(row), row.seed, int(row.variables)][row.length] = row.value
     return {key: first_fall(curve) for key, curve in curves.items()}
 
@@ -89,6 +89,8 @@ def horizon_figure(rows: Sequence[Row], style: Style | None = None) -> Figure | 
     unlearned = {(names.curves.get(series, series), seed) for series, seed in unlearned}
     falls = {(names.curves[series], seed, n): fall for (series, seed, n), fall in falls.items()}
     looks = {each: look | style.line for each, look in looks_of(names.labels).items()}
+    for look in looks.values():  # on its bar, a triangle would pass for an arrow
+        look["marker"] = {"^": "o", "v": "s"}.get(look["marker"], look["marker"])
     runs = [(s, seed) for s in names.labels for seed in sorted({k[1] for k in falls if k[0] == s})]
     star: dict[str, Any] = STAR | {
         "markersize": 2.2 * style.line["markersize"],

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from statebench.models.delta_rule.parity import relative_error
-from statebench.models.pd_ssm import plain_scan, scan
+from statebench.models.pd_ssm import PDSSM, plain_scan, scan
 
 
 def spelled_out(shares, dictionary, turn, drive, start):
@@ -35,3 +35,24 @@ def test_a_scan_and_its_gradients_are_the_equations(way, width, length):
         states = function(*leaves)
         results.append([states, *torch.autograd.grad(states, leaves, upstream.to(dtype))])
     assert max(map(relative_error, *results)) < 1e-5
+
+
+def test_a_few_updates_change_where_entries_move():
+    torch.manual_seed(0)
+    layer, x = (
+        PDSSM(16, state_width=16, matrices=4, gate_width=32, skip=True),
+        torch.randn(4, 8, 16),
+    )
+
+    def destinations():
+        return torch.einsum(
+            "btm,mij->btij", layer.selector(x).softmax(-1), layer.dictionary
+        ).argmax(-2)
+
+    before, optimizer = destinations(), torch.optim.Adam(layer.parameters(), 3e-3)
+    for _ in range(10):
+        optimizer.zero_grad()
+        layer(x)[0].square().mean().backward()
+        optimizer.step()
+    assert (before != torch.arange(16)).float().mean() > 0.5
+    assert (before != destinations()).float().mean() > 0.05

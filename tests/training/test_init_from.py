@@ -6,7 +6,7 @@ import torch
 
 from statebench import load_run
 from statebench.commands.cli import main
-from statebench.config.grids import run_config
+from statebench.config.grids import run_config, run_configs
 from statebench.runs.weights import checksum
 from statebench.training._initial import initial_model
 from statebench.training.trainer import Trainer
@@ -128,3 +128,12 @@ def test_a_finished_child_needs_no_parent(trained, tmp_path, monkeypatch, capsys
     assert main(command) == 0
     assert "is already trained" in capsys.readouterr().err
     assert main([*command, "seed=1"]) == 2
+
+
+def test_a_finished_sweep_needs_no_parent(trained, tmp_path):
+    overrides = quick(f"train.init_from={trained}")
+    (child,) = run_configs(overrides)
+    train(tmp_path / "sweep/runs" / child.name, f"train.init_from={trained}")
+    trained.rename(tmp_path / "moved")
+    assert main(["sweep", *overrides, f"out={tmp_path / 'sweep'}", "dry_run=true"]) == 0
+    assert main(["sweep", *overrides, f"out={tmp_path / 'other'}", "dry_run=true"]) == 2

@@ -1,0 +1,24 @@
+# @package _global_
+# Can a baseline do what its paper says, on that paper's task? One layer, with every prefix labelled.
+defaults:
+  - override /scale: tiny
+  - override /task: group
+model:
+  layers: 1
+  tuning: false
+train:
+  supervision: written
+  steps: 2000
+  batch: 256
+  lengths: [4, 8, 16, 32, 64]
+  optimizer: adamw
+  lr: 3e-3
+  label_smoothing: 0.0
+  validation_samples: 0
+eval:
+  lengths: [64, 256, 1024]
+  samples: 128
+plot:
+  slices: false
+grid:
+  - [model=pd_ssm, "task.group=Z2,S3", "seed=0,1,2"]
