@@ -45,6 +45,8 @@ train:
                             # 0: never
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length
+  drill: 0.0                # share of the steps on the whole task that keep to the programs
+                            # with its longest chains: few variables and few resets
 
   optimizer: muon           # adamw or muon
   lr: 1e-2

@@ -124,6 +124,7 @@ class TrainConfig(Checked):
     init_from: Text | None = None
     weights: Mapping[str, Amount] | None = field(default=None, hash=False)
     window: Count | None = None
+    drill: Proportion = 0.0
 
     _key = "train"
 

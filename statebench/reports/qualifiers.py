@@ -4,13 +4,21 @@ import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from statebench.config.settings import TrainConfig
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row
 from statebench.reports._curves import cap_of, settings_in, tests_what_was_trained
 from statebench.runs.folder import LEARNED, WHOLE_TASK, Learned
+from statebench.runtime.schema import spell
 
 #: A rounded score stays on its own side of each.
 CLAIMS = (LEARNED, HORIZON_THRESHOLD, 1.0)
+#: A setting that is newer than a table had its default then.
+_OMITTED = {
+    f"train.{field.name}": spell(field.default)
+    for field in dataclasses.fields(TrainConfig)
+    if isinstance(field.default, float)
+}
 
 
 def qualified(rows: Iterable[Row]) -> list[Row]:
@@ -152,7 +160,7 @@ def _departures(curves: Mapping[str, Sequence[Row]]) -> dict[str, list[str]]:
 
 
 def _training(row: Row) -> dict[str, str]:
-    return dict(each.partition("=")[::2] for each in settings_in(row.training))
+    return _OMITTED | dict(each.partition("=")[::2] for each in settings_in(row.training))
 
 
 def _planned_length(row: Row) -> int:

@@ -66,6 +66,9 @@ class Mixture(Family):
             for rung in range(height)
         ]
 
+    def drill(self) -> "Mixture":
+        return self._with_tasks(part.task.drill() for part in self.parts)
+
     def eased(self, settings: Mapping[str, Any]) -> "Mixture":
         """Each task takes the keys that it has."""
         return self._with_tasks(

@@ -142,6 +142,10 @@ class Family(Checked):
             rungs.append(dataclasses.replace(rungs[-1], **{key: value}))
         return [task for task, _ in groupby(rungs)]
 
+    def drill(self) -> "Family":
+        """For `train.drill`: those of its programs in which small errors add up the most."""
+        return self
+
     def eased(self, settings: Mapping[str, Any]) -> "Family":
         """The task of a curriculum's stage."""
         return dataclasses.replace(self, **settings)

@@ -65,6 +65,7 @@ class Planner:
                 self._rungs = [_within(stage, problem, config) for stage in self._stages]
             except TaskError as error:
                 raise UserError(f"train.stages: {error}") from None
+        self._drill = dataclasses.replace(problem, task=problem.task.drill())
         #: The stage of the whole task.
         self.top = len(self._rungs)
 
@@ -99,6 +100,8 @@ class Planner:
         random = np.random.default_rng([self.seed, step])
         if curriculum.stage < self.top:
             *easier, current = self._rungs[: curriculum.stage + 1]
+        elif self.config.drill and random.random() < self.config.drill:
+            return self._lesson(self._drill, self.config.lengths[-1:], random, is_review=True)
         elif self.config.schedule == "mixed":
             return self._lesson(self.problem, self.config.lengths, random, is_review=False)
         else:

@@ -175,3 +175,21 @@ def test_resume_ignores_todays_defaults_and_refuses_other_settings(tmp_path, cap
     assert main(["resume", str(cut.path)]) == 0
     assert "model/mine.yaml, tuned: train.lr=0.03" in capsys.readouterr().err
     assert cut.weights_file.read_bytes() == whole.weights_file.read_bytes()
+
+
+@pytest.mark.parametrize("level", ["general", "[aperiodic,general]"])
+def test_a_drill_keeps_to_long_chains_and_begins_at_the_top(level):
+    config = run_config([f"level={level}", "train.drill=0.5", "train.review=0"])
+    planner = Planner(config.problem(), config.train, seed=0)
+    below, top = (
+        [planner.lesson(step, Curriculum(stage)) for step in range(1, 101)]
+        for stage in (planner.top - 1, planner.top)
+    )
+    drills = [lesson for lesson in top if lesson.problem != planner.problem]
+    assert all(lesson.problem == planner.problem for lesson in below)
+    assert 35 < len(drills) < 65
+    assert all(lesson.is_review and lesson.plan[-1].length == 256 for lesson in drills)
+    assert drills[0].problem.task.eased_from(planner.problem.task) == [
+        "resets=[1,2]",
+        "variables=[2,4,8]",
+    ]

@@ -73,6 +73,12 @@ class Task(Family):
             "filler_shares": [(0.0,)] if max(self.filler_shares) else [],
         }
 
+    def drill(self) -> "Task":
+        """A value passes through the most swaps where variables and resets are few."""
+        fewer = tuple(each for each in self.variables if each < max(self.variables))
+        resets = (self.resets[0], min(self.resets[1], self.resets[0] + 1))
+        return dataclasses.replace(self, variables=fewer or self.variables, resets=resets)
+
     def eased(self, settings: Mapping[str, Any]) -> "Task":
         """Never larger than this task, so that one list of stages serves several."""
         stage = vars(self) | dict(settings)
