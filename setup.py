@@ -8,7 +8,7 @@ from pathlib import Path
 from setuptools import setup
 
 PACKAGE = Path("statebench")
-LINKS = [PACKAGE / "models", PACKAGE / "configs", PACKAGE / "slurm"]
+LINKS = [PACKAGE / "models", PACKAGE / "configs", PACKAGE / "slurm", PACKAGE / "studies/experiment"]
 
 for path in (*LINKS, *PACKAGE.glob("reports/baselines/*.csv")):
     if path.is_file() and (target := path.read_text(encoding="utf-8")).startswith("../"):

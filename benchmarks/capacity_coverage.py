@@ -12,18 +12,18 @@ import pandas as pd
 from scipy.special import logit
 from tqdm import trange
 
-from statebench.capacity.collapse import fit_collapse
-from statebench.capacity.estimate import Estimate, NoFit
-from statebench.capacity.fit import fit_laws
-from statebench.capacity.laws import CAPACITIES
-from statebench.capacity.passport import capacities, parameters
-from statebench.capacity.plan import Plan
-from statebench.capacity.probes import Seeds, make_probes
-from statebench.capacity.scoring import score
-from statebench.capacity.simulation import Responder
-from statebench.capacity.words import load_words
 from statebench.config.composing import compose
 from statebench.runtime.schema import from_data
+from statebench.studies.capacity.collapse import fit_collapse
+from statebench.studies.capacity.estimate import Estimate, NoFit
+from statebench.studies.capacity.fit import fit_laws
+from statebench.studies.capacity.laws import CAPACITIES
+from statebench.studies.capacity.passport import capacities, parameters
+from statebench.studies.capacity.plan import Plan
+from statebench.studies.capacity.probes import Seeds, make_probes
+from statebench.studies.capacity.scoring import score
+from statebench.studies.capacity.simulation import Responder
+from statebench.studies.capacity.words import load_words
 
 FORMAT_VERSION = 1
 QUALITY = 0.95

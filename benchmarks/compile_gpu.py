@@ -20,8 +20,9 @@ from gpu_shapes import DPLR_WIDTHS, MODELS, UNUSUAL_HEADS, cases_at, cases_of
 from no_gpu import pretend_h100
 from timing import option_parser, print_table, start
 
-from statebench.models._triton_parity import SIZE, Case, launch_all
-from statebench.models.dplr._parity import draw_inputs, results_of
+from statebench.models.dplr.parity import draw_inputs, rule_on
+from statebench.models.kernels.compare import results_of
+from statebench.models.triton_parity import SIZE, Case, launch_all
 
 MOST_VARIANTS = 20
 #: Triton treats 1, multiples of 16 and other numbers apart, unless it is told not to.
@@ -60,7 +61,7 @@ def spilled_bytes(variant: Variant) -> int:
 
 
 def launch_layers(cases: list[Case]) -> None:
-    from statebench.models.kernels._triton_launch import compiling_only
+    from statebench.models.kernels.triton_launch import compiling_only
 
     with compiling_only():  # as a run starts
         for case in cases:
@@ -72,7 +73,7 @@ def launch_layers(cases: list[Case]) -> None:
 def launch_dplr(key_width: int, value_width: int) -> None:
     for size in SIZES:
         shape = (*size, 3, key_width, value_width)
-        results_of("triton", draw_inputs(shape, "cpu", torch.float32))
+        results_of(rule_on("triton"), draw_inputs(shape, "cpu", torch.float32))
 
 
 def variants_of(launch: Callable[[], None]) -> list[Variant]:

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.dplr import dplr_delta_rule
-from statebench.models.dplr._parity import draw_inputs
+from statebench.models.dplr.parity import draw_inputs
 
 PEERS = {"its loop": dplr_recurrence, "its chunks": dplr_chunkwise}
 

@@ -22,11 +22,11 @@ from statebench.config.grids import run_config
 from statebench.evaluation.cells import generate
 from statebench.evaluation.scorer import predict
 from statebench.evaluation.table import read_table
-from statebench.models._triton_parity import Case
 from statebench.models.backbone import build_mixer
 from statebench.models.delta_rule.parity import kernel_errors
-from statebench.models.dplr._parity import dplr_errors
+from statebench.models.dplr.parity import dplr_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.models.triton_parity import Case
 from statebench.runs.folder import RunFolder
 from statebench.runs.kernel_check import TOLERANCE, KernelFault, check_kernels, measure
 from statebench.runs.weights import build_model, load_run
@@ -191,7 +191,7 @@ def _layer_beside_peer(plan: Plan, tuned: bool) -> Rows:
         return
     from fla_layer import fla_layer_of
 
-    from statebench.models.kernels import _triton_launch as triton_launch
+    from statebench.models.kernels import triton_launch
 
     peer = fla_layer_of(ours)
     if not tuned:
@@ -258,7 +258,7 @@ def dplr(plan: Plan) -> Rows:
         errors = dplr_errors(backend, (2, 130, 2, *each), plan.device, dtype, gate)
         error, name = max((error, name) for name, error in errors.items())
         wrong += error > tolerance
-        verdict = f"{'WRONG: ' * (error > tolerance)}{error:.1e} in {name}"
+        verdict = f"{'WRONG: ' if error > tolerance else ''}{error:.1e} in {name}"
         yield {"back end": backend, "widths": str(each), "largest relative error": verdict}
     if wrong:
         raise AssertionError(f"{wrong} cases are wrong")

@@ -3,8 +3,8 @@
 import torch
 
 from statebench.config.grids import run_config
-from statebench.models._triton_parity import Case
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.triton_parity import Case
 from statebench.runs.kernel_check import cases_for
 from statebench.runs.weights import build_model
 

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from statebench import load_run
-from statebench.analysis._proof import Undecided
-from statebench.analysis._proof.search import find_error
-from statebench.analysis._proof.verdict import prove
+from statebench.analysis.proof import Undecided
+from statebench.analysis.proof.search import find_error
+from statebench.analysis.proof.verdict import prove
 from statebench.models.backbone import Backbone
 from statebench.tasks.swaps import SwapProblem
 

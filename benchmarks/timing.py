@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from statebench.models.delta_rule.parity import relative_error
+from statebench.models.kernels.compare import relative_error
 from statebench.runtime.allocator import keep_freed_memory
 
 

@@ -3,7 +3,6 @@
 Shapes: B batch, T time, H heads, K key width, V value width, W convolution size, C channels.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -12,7 +11,8 @@ from torch import Tensor, nn
 from statebench.models.delta_rule import BACKENDS, choose_backend, gated_delta_rule
 from statebench.models.kernels import rms_norm
 from statebench.models.layers import history_after, initial_taps
-from statebench.models.mixer import Mixer, check_sizes
+from statebench.models.mixer import check_sizes
+from statebench.models.rule_mixer import RuleMixer
 
 NORM_EPSILON = 1e-5
 
@@ -22,7 +22,7 @@ class DeltaState(NamedTuple):
     memory: Tensor  # [B, H, K, V]
 
 
-class DeltaMixer(Mixer):
+class DeltaMixer(RuleMixer):
     """Project, convolve, recur, normalise, gate and project back.
 
     A subclass defines `recur`, and builds `qkv` [width -> C] and `conv_weight` with `add_input`,
@@ -35,16 +35,7 @@ class DeltaMixer(Mixer):
     follows_autocast = True
     #: What it passes as `normalize` to `apply_rule`, so that those kernels are the ones checked.
     normalizes_in_rule = True
-
-    def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
-        super().__init__()
-        check_sizes(heads=heads, key_width=key_width, value_width=value_width)
-        if backend not in ("auto", *BACKENDS):
-            raise ValueError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")
-        self.heads, self.key_width, self.value_width = heads, key_width, value_width
-        self.backend = backend
-        #: Replace it to watch the recurrence, or to run it in other arithmetic.
-        self.rule: Callable[..., tuple[Tensor, Tensor | None]] = gated_delta_rule
+    backends, plain_backend = BACKENDS, "chunked"
 
     def add_input(self, width: int, channels: int, conv_size: int) -> None:
         check_sizes(width=width)
@@ -75,19 +66,20 @@ class DeltaMixer(Mixer):
         self, *inputs: Tensor, memory: Tensor | None, normalize: bool = True
     ) -> tuple[Tensor, Tensor]:
         """The recurrence on q, k, v, g and beta."""
-        read, memory = self.rule(
-            *inputs,
+        q, k, v, g, beta = inputs
+        read, memory = gated_delta_rule(
+            *(q, k, v, g, beta),
             initial_state=memory,
             output_final_state=True,
             use_qk_l2norm_in_kernel=normalize,
-            backend=self._requested(inputs[0].device),
+            backend=self._requested(q.device),
         )
         assert memory is not None
         return read, memory
 
     def state_size(self, tokens: int) -> int:
         conv_size, channels = self.conv_weight.shape
-        return (conv_size - 1) * channels + self.heads * self.key_width * self.value_width
+        return (conv_size - 1) * channels + super().state_size(tokens)
 
     def backend_name(self, device: torch.device) -> str:
         dtype, requested = self.qkv.weight.dtype, self._requested(device)

@@ -7,21 +7,15 @@ import torch
 from torch import Tensor
 
 from statebench.models.dplr import BACKENDS, dplr_delta_rule
-from statebench.models.dplr._dispatch import choose_backend
+from statebench.models.dplr.dispatch import choose_backend
 from statebench.models.kernels import rms_norm
-from statebench.models.mixer import Mixer, check_sizes
+from statebench.models.rule_mixer import RuleMixer
 
 
-class DplrMixer(Mixer):
+class DplrMixer(RuleMixer):
     """A subclass defines `forward`. Training checks the GPU's kernels at these sizes first."""
 
-    def __init__(self, heads: int, key_width: int, value_width: int, backend: str) -> None:
-        super().__init__()
-        check_sizes(heads=heads, key_width=key_width, value_width=value_width)
-        if backend not in ("auto", *BACKENDS):
-            raise ValueError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")
-        self.heads, self.key_width, self.value_width = heads, key_width, value_width
-        self.backend = backend
+    backends, plain_backend = BACKENDS, "reference"
 
     def apply_rule(
         self, *inputs: Tensor, memory: Tensor | None, scale: float | None = None
@@ -40,9 +34,6 @@ class DplrMixer(Mixer):
     def split(self, x: Tensor) -> Tensor:
         """[B, T, H * N] as [B, T, H, N]."""
         return x.view(*x.shape[:-1], self.heads, x.shape[-1] // self.heads)
-
-    def state_size(self, tokens: int) -> int:
-        return self.heads * self.key_width * self.value_width
 
     def backend_name(self, device: torch.device) -> str:
         dtype = torch.bfloat16 if device.type == "cuda" else next(self.parameters()).dtype

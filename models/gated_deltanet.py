@@ -12,9 +12,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from statebench.models._decay import initial_decay
 from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.kernels import causal_conv_silu
+from statebench.models.layers import initial_decay
 from statebench.models.mixer import check_beta_max
 
 

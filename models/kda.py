@@ -10,11 +10,10 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from statebench.models._decay import initial_decay
 from statebench.models.delta_mixer import NORM_EPSILON, DeltaState
 from statebench.models.dplr_mixer import DplrMixer, unit_length
 from statebench.models.kernels import rms_norm
-from statebench.models.layers import ShortConvolution, low_rank
+from statebench.models.layers import ShortConvolution, initial_decay, low_rank
 from statebench.models.mixer import check_beta_max
 
 

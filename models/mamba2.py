@@ -12,11 +12,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from statebench.models._decay import draw_rates, initial_decay
 from statebench.models.delta_mixer import NORM_EPSILON, DeltaState
 from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.kernels import rms_norm
-from statebench.models.layers import ShortConvolution
+from statebench.models.layers import ShortConvolution, draw_rates, initial_decay
 from statebench.models.mixer import check_sizes
 
 

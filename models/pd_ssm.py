@@ -73,7 +73,7 @@ def scan(shares: Tensor, dictionary: Tensor, turn: Tensor, drive: Tensor, start:
     inputs = (shares, dictionary, turn, drive, start)
     if not (drive.is_cpu and drive.dtype == torch.float32 and dictionary.shape[-1] % LANES == 0):
         return plain_scan(*inputs)
-    from statebench.models.kernels._fused_pd import PdScan
+    from statebench.models.kernels.fused_pd import PdScan
 
     apply = torch.compiler.disable(PdScan.apply) if torch.compiler.is_compiling() else PdScan.apply
     states: Tensor = apply(*inputs)

@@ -13,10 +13,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from statebench.models._decay import draw_rates
 from statebench.models.delta_mixer import DeltaState
 from statebench.models.dplr_mixer import DplrMixer, unit_length
-from statebench.models.layers import low_rank
+from statebench.models.layers import draw_rates, low_rank
 from statebench.models.mixer import check_beta_max, check_sizes
 
 FASTEST_DECAY = math.exp(-0.5)

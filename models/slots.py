@@ -23,7 +23,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from statebench.models.dplr import dplr_delta_rule
-from statebench.models.dplr._dispatch import choose_backend
+from statebench.models.dplr.dispatch import choose_backend
 from statebench.models.dplr_mixer import DplrMixer, unit_length
 from statebench.models.kernels import causal_conv_silu
 from statebench.models.layers import history_after, initial_taps

@@ -27,7 +27,7 @@ def load_results(*tables: str | Path, baselines: str | Iterable[str] = ()) -> "p
     import pandas as pd
 
     from statebench.evaluation.table import COLUMNS
-    from statebench.reports._gathering import gather
+    from statebench.reports.gather import gather
     from statebench.runtime.files import listed
 
     found = gather(map(str, tables), listed(baselines) if isinstance(baselines, str) else baselines)

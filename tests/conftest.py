@@ -1,8 +1,5 @@
-import copy
-import functools
 import os
 import shutil
-from unittest import mock
 
 # One thread a test process: the suite runs two workers, and results must not depend on the machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -12,23 +9,6 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _compose_each_built_in_config_once():
-    """Hydra is slow, and most tests ask it the same. A user's own files may change: not those."""
-    from statebench.config import composing
-
-    honest = composing._composed
-    remembered = functools.cache(honest)
-
-    @functools.wraps(honest)
-    def composed(name, overrides):
-        is_own = any(each.startswith("hydra.searchpath") for each in overrides)
-        return honest(name, overrides) if is_own else copy.deepcopy(remembered(name, overrides))
-
-    with mock.patch.object(composing, "_composed", composed):
-        yield
 
 
 @pytest.fixture
@@ -49,3 +29,17 @@ def _trained_once(tmp_path_factory):
 def trained(_trained_once, tmp_path):
     """A finished, unevaluated run that the test may change."""
     return shutil.copytree(_trained_once, tmp_path / "trained")
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """The figures that a command saves, to be read and not rendered."""
+    saved = []
+
+    def keep(figure, *_, **__):
+        if figure not in saved:
+            saved.append(figure)
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", keep)
+    monkeypatch.setattr("statebench.reports.figures.page._with_font", lambda svg: svg)
+    return saved

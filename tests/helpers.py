@@ -7,8 +7,8 @@ import time
 from unittest import mock
 
 from statebench.commands.cli import main
-from statebench.config._overrides import key_of
 from statebench.config.grids import run_config
+from statebench.config.overrides import key_of
 from statebench.runs.folder import RunFolder
 from statebench.training.trainer import Trainer
 

@@ -1,8 +1,8 @@
-import ast
 import pkgutil
 import re
-from collections import Counter
 from pathlib import Path
+
+from statebench.runs import source_hash
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,8 +17,9 @@ def test_every_name_on_the_api_page_exists():
             assert pkgutil.resolve_name(f"{module}:{name}") is not None
 
 
-def test_no_two_classes_share_a_name():
-    files = [*(ROOT / "statebench").rglob("*.py"), *(ROOT / "models").rglob("*.py")]
-    trees = (ast.parse(file.read_bytes()) for file in {file.resolve() for file in files})
-    classes = (node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
-    assert [name for name, count in Counter(classes).items() if count > 1 and name[0] != "_"] == []
+def test_no_module_is_private_by_its_name():
+    assert [*(ROOT / "statebench").rglob("_[!_]*.py"), *(ROOT / "models").rglob("_[!_]*.py")] == []
+
+
+def test_every_edit_to_a_built_in_model_says_what_it_means_for_stored_runs():
+    assert source_hash.present_hashes() == source_hash.stock()["hashes"], source_hash.__doc__

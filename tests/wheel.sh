@@ -31,6 +31,7 @@ tops = {name.split("/")[0] for name in zipfile.ZipFile(*glob.glob("dist/*.whl"))
 assert {top for top in tops if not top.endswith(".dist-info")} == {"statebench"}, tops
 zipped = zipfile.ZipFile(*glob.glob("zipped/*.whl"))
 assert {"statebench/models/mixer.py", "statebench/configs/train.yaml"} <= set(zipped.namelist())
+assert "statebench/studies/experiment/horizon.yaml" in zipped.namelist()
 assert zipped.read("statebench/reports/baselines/zoo.csv").startswith(b"format_version")
 assert os.path.realpath(statebench.__file__).startswith(os.getcwd()), statebench.__file__
 assert (SCRIPTS / "train.sbatch").is_file()
@@ -39,6 +40,7 @@ PYTHON
 env/bin/statebench train model=hybrid_neg run_dir=run train.steps=5 train.evaluate=false
 env/bin/statebench eval run=run 'eval.lengths=[8,512]' eval.samples=4 out=figures
 test -s figures/results.csv -a -s figures/accuracy_vs_length.pdf
+env/bin/statebench train experiment=horizon seed=0 --cfg job >/dev/null
 env/bin/statebench table baselines=published,study,zoo >/dev/null
 mkdir tutorial
 (cd tutorial && PATH=$work/env/bin:$PATH python "$tests/tutorial.py")

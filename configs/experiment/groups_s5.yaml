@@ -1,5 +1,5 @@
 # @package _global_
-# S5 with all its elements, and every prefix labelled.
+# Which layers learn to multiply the elements of S5, with every prefix labelled.
 defaults:
   - override /scale: tiny
   - override /task: group

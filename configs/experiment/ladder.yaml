@@ -1,6 +1,6 @@
 # @package _global_
-# Does one ladder teach every model what it can learn? The number of steps keeps each run
-# under ten minutes on one core. See docs/ladder.md.
+# What each model learns of the published task from the ladder alone.
+# The number of steps keeps each run under ten minutes on one core.
 eval:
   split: validation
   lengths: [256]

@@ -1,6 +1,7 @@
 # @package _global_
-# Accuracy against the number of live variables, after training with at most 16. On r_trivial each
-# answer stands in a declaration, so a model needs only to keep it and to find it by its name.
+# Recall against the number of live variables, after training with at most 16.
+# On r_trivial each answer stands in a declaration, so a model needs only to keep it and to find it
+# by its name.
 defaults:
   - override /scale: tiny
   - override /task: growing

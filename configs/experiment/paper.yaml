@@ -1,5 +1,5 @@
 # @package _global_
-# The published study: six models on four levels, at the published shape and recipe. Needs GPUs.
+# The published study at its full size: six models on four levels. It needs GPUs.
 defaults:
   - override /scale: paper
   - override /task: paper

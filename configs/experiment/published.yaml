@@ -1,5 +1,6 @@
 # @package _global_
-# The published study on a laptop: its task, its loss and its score. See docs/results.md.
+# The same study at scale=laptop, with the published task, loss and score.
+# See docs/results.md.
 defaults:
   - override /scale: laptop
   - override /task: paper

@@ -1,5 +1,5 @@
 # @package _global_
-# Exact on task=strict at 64,000 assignments, from final answers alone.
+# A layer that is exact on task=strict at 64,000 assignments, from final answers alone.
 defaults:
   - override /scale: tiny
   - override /model: slots

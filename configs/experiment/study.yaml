@@ -1,5 +1,5 @@
 # @package _global_
-# The published comparison on a laptop: six models on four levels, with three seeds on general.
+# The same six models on the easier task=small, which is quicker.
 defaults:
   - override /scale: tiny
   - override /task: small

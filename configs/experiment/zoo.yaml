@@ -1,6 +1,7 @@
 # @package _global_
-# Every recurrent model at one size, with one budget, and final answers as the only label.
-# A model's own tuning is set aside: its rate alone differs, and zoo_tuning chose that.
+# The leaderboard: every recurrent model at one size and budget, on task=small.
+# Final answers are the only label. A model's own tuning is set aside: its learning rate alone
+# differs, and experiment=zoo_tuning chose that.
 defaults:
   - override /scale: tiny
   - override /task: small

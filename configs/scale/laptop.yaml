@@ -1,5 +1,6 @@
 # @package _global_
-# The default: the published task and loss, in minutes on a laptop. Keys have room for 17 registers.
+# 0.07M parameters and the published loss: minutes on a CPU.
+# Keys have room for 17 registers.
 scale: laptop
 model:
   width: 64

@@ -1,5 +1,6 @@
 # @package _global_
-# The published shape and recipe. The optimiser's settings are inferred, not published.
+# The published size and training, for a cluster. task=paper works at any scale.
+# The optimiser's settings are inferred, not published.
 scale: paper
 model:
   width: 640

@@ -1,6 +1,6 @@
 # @package _global_
-# For task=small, our easier variant: every register is labelled after each statement, and the
-# curriculum varies only the length. Its scores do not compare with the paper's.
+# 0.1M parameters, with the whole state as a label. It goes with task=small.
+# Its curriculum varies only the length, and its scores do not compare with the paper's.
 scale: tiny
 model:
   width: 64

@@ -1,4 +1,5 @@
-# Variables that are declared and retired along the program. See docs/beyond.md.
+# Programs whose variables are declared and retired along the way.
+# See docs/tasks.md.
 target: statebench.tasks.growing.task.GrowingTask
 live: [5, 8, 16]   # variables at first; each program draws its count from this list
 growth: 0.0        # further live variables an assignment; 0 keeps their number bounded

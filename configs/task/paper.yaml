@@ -1,4 +1,4 @@
-# The published protocol, shortcuts included, so that results compare.
+# StateBench as published, shortcuts included. Report this one in a paper.
 name: paper
 variables: [2, 4, 8, 16]
 values: 100

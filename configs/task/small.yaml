@@ -1,4 +1,5 @@
-# The published protocol at a size that a laptop learns. Five variables give S_5: not solvable.
+# An easier StateBench, with 5 variables and 10 values. It goes with scale=tiny.
+# Five variables give the group S5, which is not solvable.
 name: small
 variables: [5]            # each program draws its count from this list
 values: 10

@@ -1,4 +1,5 @@
-# The published protocol with its shortcuts closed; see docs/shortcuts.md.
+# StateBench with its known shortcuts closed.
+# See docs/tasks.md.
 name: strict
 variables: [5, 8, 16]
 values: 100

@@ -46,7 +46,7 @@ class _DeltaRule(torch.autograd.Function):
         scale: float, normalize: bool, training: bool,
     ) -> tuple[Tensor, Tensor]:  # fmt: skip
         batch, length, heads, value_width = v.shape
-        decay, strips, output = g.exp(), _to_strips(state), v.new_empty(v.shape)
+        decay, strips, output = g.exp(), to_strips(state), v.new_empty(v.shape)
         remembered = length if training else 0
         chunks = -(-remembered // cpu_kernels.CHUNK)
         checkpoints = v.new_empty(batch, heads, chunks, *strips.shape[2:])
@@ -67,14 +67,14 @@ class _DeltaRule(torch.autograd.Function):
         )
         ctx.save_for_backward(q, k, decay, beta, checkpoints, errors)
         ctx.options = scale, normalize
-        return output, _from_strips(strips)
+        return output, from_strips(strips)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_output: Tensor, d_state: Tensor) -> tuple[Tensor | None, ...]:
         q, k, decay, beta, checkpoints, errors = ctx.saved_tensors
         batch, length, heads = beta.shape
-        d_strips = _to_strips(d_state)
+        d_strips = to_strips(d_state)
         d_q, d_k, d_v = (x.new_empty(x.shape) for x in (q, k, d_output))
         d_g, d_beta = beta.new_zeros(2, batch, heads, length)
         cpu_kernels.backward(
@@ -82,14 +82,14 @@ class _DeltaRule(torch.autograd.Function):
             d_strips, d_q, d_k, d_v, d_g, d_beta,
         )  # fmt: skip
         d_g, d_beta = d_g.mT.contiguous(), d_beta.mT.contiguous()
-        return d_q, d_k, d_v, d_g, d_beta, _from_strips(d_strips), None, None, None
+        return d_q, d_k, d_v, d_g, d_beta, from_strips(d_strips), None, None, None
 
 
-def _to_strips(state: Tensor) -> Tensor:
+def to_strips(state: Tensor) -> Tensor:
     """A copy of [B, H, K, V] as [B, H, V / 16, K, 16], for a kernel to overwrite."""
     strips: Tensor = state.unflatten(-1, (-1, LANES)).transpose(2, 3)
     return strips.clone(memory_format=torch.contiguous_format)
 
 
-def _from_strips(strips: Tensor) -> Tensor:
+def from_strips(strips: Tensor) -> Tensor:
     return strips.transpose(2, 3).flatten(-2)

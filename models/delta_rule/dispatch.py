@@ -10,8 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from statebench.models._checks import check_layout, check_sizes_of
-from statebench.models.delta_rule._drop_in import check_ignorable, one_at_a_time, packed_lengths
+from statebench.models.delta_rule.packed import check_ignorable, one_at_a_time, packed_lengths
+from statebench.models.delta_rule.reference import as_dplr
+from statebench.models.kernels.shapes import check_layout, check_sizes_of
+from statebench.models.kernels.substitute import substitutes
 
 BACKENDS = ("reference", "chunked", "cpu", "fla")
 
@@ -78,7 +80,7 @@ def gated_delta_rule(
     backend = choose_backend(
         v.device, v.dtype, key_width=key_width, sequences=batch * heads, requested=backend
     )
-    precision = torch.promote_types(v.dtype, torch.float32)
+    precision = torch.float64 if substitutes else torch.promote_types(v.dtype, torch.float32)
     if initial_state is None:
         initial_state = v.new_zeros(batch, heads, key_width, v.shape[-1], dtype=precision)
     state = initial_state.to(precision)
@@ -88,7 +90,9 @@ def gated_delta_rule(
     if batch * length == 0:
         return v.clone(), state if output_final_state else None
     run: Callable[..., Any] = _run
-    if backend == "fla":
+    if substitutes:
+        run = _run_substitute
+    elif backend == "fla":
         run = _run_fla
     elif torch.compiler.is_compiling():  # it cannot trace Numba, and would unroll the others' loops
         run = torch.compiler.disable(_run)
@@ -111,15 +115,15 @@ def choose_backend(
     """
     if requested == "auto":
         fastest = "fla" if device.type == "cuda" else "cpu"
-        return "chunked" if _obstacle(fastest, device, dtype, key_width, sequences) else fastest
+        return "chunked" if obstacle_to(fastest, device, dtype, key_width, sequences) else fastest
     if requested not in BACKENDS:
         raise ValueError(f"unknown backend {requested!r}; choose auto, {', '.join(BACKENDS)}")
-    if obstacle := _obstacle(requested, device, dtype, key_width, sequences):
+    if obstacle := obstacle_to(requested, device, dtype, key_width, sequences):
         raise ValueError(f"backend {requested!r} {obstacle}; 'chunked' takes any input")
     return requested
 
 
-def _obstacle(
+def obstacle_to(
     backend: str, device: torch.device, dtype: torch.dtype, key_width: int, sequences: int
 ) -> str | None:
     """Why `backend` cannot take such inputs, or None if it can."""
@@ -152,3 +156,8 @@ def _run_fla(backend: str, *arguments: Any) -> Any:
     from statebench.models.delta_rule.fla import delta_rule  # a form that torch.compile follows
 
     return delta_rule(*arguments)
+
+
+def _run_substitute(backend: str, *arguments: Any) -> Any:
+    *inputs, state, scale, normalize = arguments
+    return substitutes[-1](*as_dplr([x.double() for x in inputs], normalize), state, scale)

@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from fla.ops.gated_delta_rule import chunk_gated_delta_rule, fused_recurrent_gated_delta_rule
 from torch import Tensor
 
-import statebench.models.kernels._triton_launch  # noqa: F401
-from statebench.models.delta_rule._fla_op import chunked_delta_rule
+import statebench.models.kernels.triton_launch  # noqa: F401
+from statebench.models.delta_rule.fla_op import chunked_delta_rule
 from statebench.models.delta_rule.reference import l2_normalize
 
 

@@ -1,12 +1,14 @@
 """Measures a back end against the float64 reference, on the device where it will run."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from statebench.models.delta_rule.dispatch import gated_delta_rule
 from statebench.models.delta_rule.reference import l2_normalize
+from statebench.models.kernels.compare import errors_of
 
 
 @dataclass(frozen=True)
@@ -53,26 +55,22 @@ def trial_errors(
     q, k and v have `dtype`, and the reference reads the same rounded numbers. The global random
     state is left alone.
     """
-    inputs, upstream = _draw(trial, device, dtype)
-    actual = _results(backend, trial, inputs, upstream)
-    wide = {name: x.double() for name, x in inputs.items()}
-    expected = _results("reference", trial, wide, upstream)
-    return {name: relative_error(actual[name], expected[name]) for name in expected}
+    rule = partial(
+        gated_delta_rule,
+        scale=trial.scale,
+        output_final_state=True,
+        use_qk_l2norm_in_kernel=trial.normalize,
+    )
+    kernel, reference = (partial(rule, backend=name) for name in (backend, "reference"))
+    inputs = draw_inputs(trial, device, dtype)
+    return errors_of(
+        kernel, reference, inputs, gradients=trial.gradients, inference=trial.inference
+    )
 
 
-def relative_error(actual: Tensor, expected: Tensor) -> float:
-    """|actual - expected| / |expected|, or the absolute error where zero is expected."""
-    if actual.shape != expected.shape:
-        raise ValueError(f"expected a shape of {list(expected.shape)}, not {list(actual.shape)}")
-    actual, expected = actual.detach().double(), expected.detach().double()
-    error = (actual - expected).norm() / (expected.norm() or 1.0)
-    return float(error) if error.isfinite() else float("inf")
-
-
-def _draw(
+def draw_inputs(
     trial: Comparison, device: torch.device | str, dtype: torch.dtype
-) -> tuple[dict[str, Tensor], tuple[Tensor, Tensor]]:
-    """The inputs by name, and gradients for the output and the final state."""
+) -> dict[str, Tensor]:
     generator = torch.Generator().manual_seed(0)
     tokens = (trial.batch, trial.length, trial.heads)
     state = (trial.batch, trial.heads, trial.key_width, trial.value_width)
@@ -95,39 +93,4 @@ def _draw(
     }
     if trial.initial_state:
         inputs["initial_state"] = normal(*state)
-    # The state's gradient is small, so that it cannot drown what comes through the output.
-    return inputs, (normal(*tokens, trial.value_width).to(dtype), normal(*state) / trial.key_width)
-
-
-def _results(
-    backend: str, trial: Comparison, inputs: dict[str, Tensor], upstream: tuple[Tensor, Tensor]
-) -> dict[str, Tensor]:
-    leaves = {name: x.detach().requires_grad_() for name, x in inputs.items()}
-
-    def run() -> tuple[Tensor, Tensor]:
-        output, state = gated_delta_rule(
-            **leaves,
-            scale=trial.scale,
-            output_final_state=True,
-            use_qk_l2norm_in_kernel=trial.normalize,
-            backend=backend,
-        )
-        assert state is not None
-        return output, state
-
-    inference = {}
-    if trial.inference:
-        with torch.no_grad():  # a back end may have another kernel for this
-            inference = dict(zip(("inference_output", "inference_state"), run(), strict=True))
-    if not trial.gradients:
-        return inference
-    with torch.enable_grad():
-        output, state = run()
-        d_output, d_state = upstream[0].to(output.dtype), upstream[1].to(state.dtype)
-        gradients = torch.autograd.grad((output, state), [*leaves.values()], (d_output, d_state))
-    return {
-        "output": output,
-        "state": state,
-        **inference,
-        **{f"d_{name}": gradient for name, gradient in zip(leaves, gradients, strict=True)},
-    }
+    return inputs

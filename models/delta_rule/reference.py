@@ -33,3 +33,12 @@ def delta_rule(
         state = state + k[:, t, :, :, None] * update[:, :, None, :]
         outputs.append(scale * (q[:, t, :, :, None] * state).sum(-2))
     return torch.stack(outputs, dim=1), state
+
+
+def as_dplr(inputs: list[Tensor], normalize: bool) -> tuple[Tensor, ...]:
+    """From q, k, v, g and beta, the q, k, v, a, b and diagonal of the same steps in `dplr`."""
+    q, k, v, g, beta = inputs
+    if normalize:
+        q, k = l2_normalize(q), l2_normalize(k)
+    decay, beta = g.exp()[..., None], beta[..., None]
+    return q, k, beta * v, -beta * decay * k, k, decay.expand_as(k)

@@ -8,6 +8,6 @@ Each head keeps a state S [K, V]. At every token it moves, writes, then reads:
 Shapes: B batch, T time, H heads, K key width, V value width.
 """
 
-from statebench.models.dplr._dispatch import BACKENDS, dplr_delta_rule
+from statebench.models.dplr.dispatch import BACKENDS, dplr_delta_rule
 
 __all__ = ["BACKENDS", "dplr_delta_rule"]

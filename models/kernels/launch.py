@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from statebench.models.kernels.threads import in_parallel
-from statebench.runtime._jit import cached_jit
+from statebench.runtime.jit import cached_jit
 
 LANES = 16  # floats in one vector; the last axis of whatever a kernel loads is a multiple of it
 AHEAD = 4  # how many rows ahead a kernel prefetches

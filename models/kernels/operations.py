@@ -24,7 +24,7 @@ def causal_conv_silu(x: Tensor, history: Tensor, weight: Tensor, *, triton: bool
             f"do not fit a convolution of {list(weight.shape)}"
         )
     if triton and _launchable(x):
-        from statebench.models.kernels import _triton_ops as triton_ops
+        from statebench.models.kernels import triton_ops
 
         return triton_ops.causal_conv_silu(x, history, weight)
     if not _fusable(x.shape[-1], x, history, weight):
@@ -53,7 +53,7 @@ def rms_norm(
     if gate is not None and gate.shape != x.shape:
         raise ValueError(f"a gate {list(gate.shape)} does not fit an input {list(x.shape)}")
     if triton and gate is not None and _launchable(x):
-        from statebench.models.kernels import _triton_ops as triton_ops
+        from statebench.models.kernels import triton_ops
 
         return triton_ops.gated_rms_norm(x, weight, epsilon, gate)
     if not _fusable(x.shape[-1], x, weight, x if gate is None else gate):

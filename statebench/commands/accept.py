@@ -1,8 +1,8 @@
 """`statebench accept`: declare that edits to some runs' code or config.yaml change no result."""
 
-from statebench.commands.eval import find_runs
 from statebench.config.composing import compose
-from statebench.runs._provenance import accept
+from statebench.runs.folder import find_runs
+from statebench.runs.provenance import accept
 from statebench.runtime.files import locked
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from tqdm import tqdm
 
 from statebench.analysis.audit import Finding, audit, best
-from statebench.config._overrides import expand, only
 from statebench.config.composing import compose
+from statebench.config.overrides import expand, only
 from statebench.evaluation.table import write_csv
-from statebench.reports.terminal import columns
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.files import check_output_file
 from statebench.runtime.schema import (
     Checked,

@@ -10,24 +10,24 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from statebench.capacity.plan import Plan
-from statebench.capacity.probes import Seeds, make_probes
-from statebench.capacity.words import load_words
-from statebench.config._overrides import key_of
 from statebench.config.composing import compose
+from statebench.config.overrides import key_of
 from statebench.lm.answerers import open_backend
 from statebench.lm.backend import Reply, Request, needs_extra
 from statebench.lm.replies import Replies
 from statebench.lm.settings import lm_config
-from statebench.reports.terminal import columns
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import locked, make_writable_folder
 from statebench.runtime.schema import Checked, Natural, Positive, Text, digest, from_data, to_data
+from statebench.studies.capacity.plan import Plan
+from statebench.studies.capacity.probes import Seeds, make_probes
+from statebench.studies.capacity.words import load_words
 
 with needs_extra("capacity"):
-    from statebench.capacity.folder import REPLIES, check_folder, write_results
-    from statebench.capacity.passport import CAVEAT, Passport, make_passport
-    from statebench.capacity.scoring import score
+    from statebench.studies.capacity.folder import REPLIES, check_folder, write_results
+    from statebench.studies.capacity.passport import CAVEAT, Passport, make_passport
+    from statebench.studies.capacity.scoring import score
 
 log = logging.getLogger(__name__)
 

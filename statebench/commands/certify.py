@@ -8,9 +8,9 @@ from pydantic import Field
 
 from statebench.analysis.certify import swap_group, transition_monoid, word_problem_class
 from statebench.analysis.monoids import Monoid
-from statebench.config._overrides import expand, key_of, only
 from statebench.config.composing import compose
-from statebench.reports.terminal import columns
+from statebench.config.overrides import expand, key_of, only
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import Checked, Whole, from_data, require
 from statebench.tasks import Family

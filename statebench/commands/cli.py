@@ -11,44 +11,52 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statebench import __version__
-from statebench.runtime._jit import cache_behind
 from statebench.runtime.allocator import keep_freed_memory
 from statebench.runtime.errors import Interrupted, UserError
+from statebench.runtime.jit import cache_behind
 
-COMMANDS = {
-    "train": "train a model, then evaluate it",
-    "resume": "continue a run from its own stored settings",
-    "eval": "score trained runs or language models, and draw their curves",
-    "plot": "draw results for print, beside the committed baselines",
-    "table": "write results as a table over seeds: Markdown, LaTeX or CSV",
-    "compare": "give the paired difference between two models, with its interval",
-    "curves": "draw loss, accuracy and curriculum stage during training",
-    "positions": "score runs at many points along long programs",
-    "check": "test that a model can be trained, saved and scored rightly",
-    "accept": "declare an edit to the code of some runs harmless",
-    "sweep": "train a grid of runs, here or on Slurm",
-    "status": "show how far a sweep's runs are",
-    "collect": "write a sweep's table and figures",
-    "select": "choose from a sweep's trials and start its runs, as its launcher would",
-    "task": "train one run of a sweep, as its launcher would",
-    "sample": "print one program at all four levels",
-    "export": "write problems as JSON Lines",
-    "certify": "compute each level's algebraic class",
-    "inspect": "draw what a recurrent model does, and where it first errs",
-    "prove": "decide from its weights whether a slot model is right at every length",
-    "construct": "write weights set by formula that solve a level",
-    "two_cycle": "show parity that rounding makes possible, and search for more",
-    "audit": "score solvers that do not track state",
-    "capacity": "measure how many instructions a language model follows at once",
+GROUPS = {
+    "every day": {
+        "train": "train a model, then evaluate it",
+        "eval": "score trained runs or language models, and draw their curves",
+        "sweep": "train a grid of runs, here or on Slurm",
+        "status": "show how far a sweep's runs are",
+        "table": "write results as a table over seeds: Markdown, LaTeX or CSV",
+        "plot": "draw results for print, beside the committed baselines",
+        "compare": "give the paired difference between two models, with its interval",
+        "curves": "draw loss, accuracy and curriculum stage during training",
+        "check": "test that a model can be trained, saved and scored rightly",
+        "resume": "continue a run from its own stored settings",
+        "accept": "declare an edit to the code of some runs harmless",
+        "sample": "print one program at all four levels",
+        "export": "write problems as JSON Lines",
+    },
+    "analysis": {
+        "positions": "score runs at many points along long programs",
+        "inspect": "draw what a recurrent model does, and where it first errs",
+        "audit": "score solvers that do not track state",
+        "certify": "compute each level's algebraic class",
+        "prove": "decide from its weights whether a slot model is right at every length",
+        "construct": "write weights set by formula that solve a level",
+        "two_cycle": "show parity that rounding makes possible, and search for more",
+        "capacity": "measure how many instructions a language model follows at once",
+    },
+    "what a sweep starts by itself": {
+        "task": "train one run of a sweep",
+        "select": "choose from a sweep's trials, and start its runs",
+        "collect": "write a sweep's table and figures",
+    },
 }
+COMMANDS = {name: purpose for group in GROUPS.values() for name, purpose in group.items()}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, 1 for no proof, 2 for a failure, or 128 plus a signal."""
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
-        print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)\n")
-        print("\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items()))
+        print("usage: statebench COMMAND key=value ...   (COMMAND --help lists its keys)")
+        for title, group in GROUPS.items():
+            print(f"\n{title}:", *(f"  {name:<11}{x}" for name, x in group.items()), sep="\n")
         return 0
     if command == "--version":
         print(__version__)
@@ -103,14 +111,14 @@ def _run(command: str, typed: list[str]) -> int:
     arguments += [f"config_dir={folder}" for folder in flags.config_dir]
     _warn_of_repeats(arguments)
     if flags.help or flags.cfg:
-        from statebench.commands._describe import help_of, settings_of
+        from statebench.commands.help import help_of, settings_of
 
         if flags.help:
             print(f"statebench {command}: {COMMANDS[command]}\n")
         print((help_of if flags.help else settings_of)(command, arguments))
         return 0
     # The other commands that take comma lists need no flag for them.
-    several = ["-m"] * (flags.multirun and command == "train")
+    several = ["-m"] if flags.multirun and command == "train" else []
     module = importlib.import_module(f"statebench.commands.{command}")
     return module.main([*arguments, *several]) or 0
 
@@ -134,7 +142,7 @@ def _warn_of_repeats(arguments: list[str]) -> None:
 
 def _show_users_frames(error: BaseException) -> None:
     """An error that began in a user's code keeps its traceback."""
-    from statebench.runs._sources import MODELS, is_library
+    from statebench.runs.source_hash import MODELS, is_library
 
     while error.__cause__:
         error = error.__cause__

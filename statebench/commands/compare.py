@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from statebench.commands._reporting import ResultKeys
+from statebench.commands.report_options import ResultKeys
 from statebench.commands.row_programs import generators_of, with_floors
-from statebench.config._overrides import only
 from statebench.config.composing import compose
+from statebench.config.overrides import only
 from statebench.config.settings import Metric
 from statebench.evaluation.table import csv_text
-from statebench.reports._curves import panel_of, series_of
-from statebench.reports._gathering import Found, chosen
-from statebench.reports._names import Naming, names_of
-from statebench.reports._paired import Difference, differences
+from statebench.reports.compare import Difference, differences
+from statebench.reports.gather import Found, chosen
+from statebench.reports.labels import Naming, names_of
 from statebench.reports.qualifiers import notes_on, share_text
-from statebench.reports.terminal import columns
+from statebench.reports.series import panel_of, series_of
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import write_outputs
 from statebench.runtime.schema import from_data

@@ -2,15 +2,15 @@
 
 import dataclasses
 
-from statebench.analysis.constructions import construct
-from statebench.commands._shared import of_statebench
-from statebench.config._overrides import only
+from statebench.commands.common import of_statebench
 from statebench.config.composing import compose
 from statebench.config.grids import run_config
-from statebench.runs._provenance import claim_run
+from statebench.config.overrides import only
 from statebench.runs.folder import RunFolder
+from statebench.runs.provenance import claim_run
 from statebench.runs.weights import save_tensors
 from statebench.runtime.files import locked, make_writable_folder
+from statebench.studies.constructions import construct
 
 
 def main(arguments: list[str]) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from statebench.commands._reporting import FigureKeys
-from statebench.commands.eval import find_runs
+from statebench.commands.report_options import FigureKeys
 from statebench.config.composing import compose
-from statebench.reports._learning import History, draw_learning
+from statebench.reports.figures.learning import History, draw_learning
+from statebench.runs.folder import find_runs
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import Count, from_data
 

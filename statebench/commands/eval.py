@@ -9,31 +9,27 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from statebench.commands._eval_lm import FOR_RUNS_ONLY, plan_lm, score_lm, stored_lm_results
-from statebench.config._overrides import expand, key_of, only
+from statebench.commands.eval_lm import FOR_RUNS_ONLY, plan_lm, score_lm, stored_lm_results
 from statebench.config.composing import compose
-from statebench.config.grids import TARGET_KEYS, targets_for
+from statebench.config.mixtures import TARGET_KEYS
+from statebench.config.overrides import expand, key_of, only
 from statebench.config.settings import EvalConfig, PlotConfig, RunConfig
-from statebench.evaluation._files import token_cells
+from statebench.config.targets import targets_for
 from statebench.evaluation.cells import SET_BY_LIVE, Cell, cells_for
 from statebench.evaluation.evaluator import evaluate
+from statebench.evaluation.file_cells import token_cells
 from statebench.evaluation.precision import check_precision
 from statebench.evaluation.store import LM_RECORD, Result, largest_samples
 from statebench.evaluation.table import rows_of
 from statebench.evaluation.trained import RunAnswerer, stored_results
-from statebench.reports.report import (
-    check_out_folder,
-    check_same_runs,
-    record_runs,
-    where_to_look,
-    write_report,
-)
-from statebench.reports.terminal import format_rows
-from statebench.runs._provenance import has_other_code
-from statebench.runs.folder import RunFolder
+from statebench.reports.out_folder import check_out_folder, check_same_runs, record_runs
+from statebench.reports.report import where_to_look, write_report
+from statebench.reports.tables.terminal import format_rows
+from statebench.runs.folder import RunFolder, find_runs
+from statebench.runs.provenance import has_other_code
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import locked, make_writable_folder, matching_paths
+from statebench.runtime.files import locked, make_writable_folder
 from statebench.runtime.schema import Checked, Count, Text, from_data
 from statebench.runtime.world import World, join_world
 from statebench.tasks import Vocabulary
@@ -127,23 +123,10 @@ def _writable(folder: RunFolder, stack: ExitStack) -> RunFolder:
     return copy
 
 
-def find_runs(pattern: str | None) -> list[RunFolder]:
-    """A folder; or patterns with commas between them, which also look inside a sweep."""
-    if pattern is None:
-        raise UserError("run is missing: name a run's folder, as in run=runs/a or 'run=runs/*'")
-    found = []
-    for matches in matching_paths(pattern, "run", folders_only=True):
-        for path in matches:
-            found += sorted(path.glob("runs/*")) if (path / "manifest.json").exists() else [path]
-    if not found:
-        raise UserError(f"run={pattern} holds no runs yet")
-    return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]
-
-
 def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Cell]:
     model, vocabulary, config = load_run(folder.path)
     for command in commands:
-        check_precision(model, command.eval)
+        check_precision(model.mixers, model.config, command.eval)
     cells = [cell for each in commands for cell in _cells(config, vocabulary, each, arguments)]
     make_writable_folder(folder.evaluation)
     return cells

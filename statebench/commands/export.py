@@ -10,7 +10,7 @@ from statebench.data import make_row, write_rows
 from statebench.data.harness import task_files, task_name, write_task
 from statebench.runtime.files import check_output_file
 from statebench.runtime.schema import Checked, Count, Text, Whole, from_data, require
-from statebench.tasks import Family, Problem, build_vocabulary
+from statebench.tasks import Family, build_problem, build_vocabulary
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ExportConfig(Checked):
 def main(arguments: list[str]) -> None:
     config = from_data(ExportConfig, compose("export", arguments))
     vocabulary = build_vocabulary(config.format, config.task)
-    problem = Problem(config.task, config.level, config.format, vocabulary)
+    problem = build_problem(config.task, config.level, config.format, vocabulary)
     rows = (
         make_row(problem, seed=config.seed, split=config.split, index=index, length=config.length)
         for index in range(config.samples)

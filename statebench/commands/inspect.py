@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from statebench.analysis.inspection._slot_table import draw_slot_table
 from statebench.analysis.inspection.drawing import draw_inspection
+from statebench.analysis.inspection.slot_table import draw_slot_table
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
-from statebench.commands._shared import suffix_of, without_filler
+from statebench.commands.common import suffix_of, without_filler
 from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.models.slots import Slots
-from statebench.reports._page import figure_files
+from statebench.reports.figures.page import figure_files
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_outputs

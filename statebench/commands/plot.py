@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from statebench.commands._reporting import FigureKeys, ResultKeys, words_of
+from statebench.commands.report_options import FigureKeys, ResultKeys, words_of
 from statebench.commands.row_programs import generators_of, with_floors
-from statebench.config._overrides import only
 from statebench.config.composing import compose
+from statebench.config.overrides import only
 from statebench.config.settings import PlotConfig
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, LIVE_FIGURE, MAIN_FIGURE
-from statebench.reports._gathering import chosen
-from statebench.reports._horizon_figure import horizon_figure
-from statebench.reports.charts import draw_chart
-from statebench.reports.figures import length_chart, live_chart
-from statebench.reports.format_grid import format_grid
+from statebench.reports.figures.accuracy import length_chart, live_chart
+from statebench.reports.figures.charts import draw_chart
+from statebench.reports.figures.format_grid import format_grid
+from statebench.reports.figures.horizon import horizon_figure
+from statebench.reports.gather import chosen
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data
 

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from statebench.analysis._positions import position_rows
-from statebench.commands._reporting import FigureKeys, words_of
-from statebench.commands._shared import without_filler
-from statebench.commands.eval import find_runs
+from statebench.analysis.positions import position_rows
+from statebench.commands.common import without_filler
+from statebench.commands.report_options import FigureKeys, words_of
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig, Seed, Target
 from statebench.evaluation.store import Generator
 from statebench.evaluation.table import table_text
-from statebench.reports._gathering import gather
-from statebench.reports.charts import draw_chart
-from statebench.reports.figures import length_chart
-from statebench.runs._provenance import recipe_of
+from statebench.reports.figures.accuracy import length_chart
+from statebench.reports.figures.charts import draw_chart
+from statebench.reports.gather import gather
+from statebench.runs.folder import find_runs
+from statebench.runs.identity import recipe_of
 from statebench.runs.weights import load_run
 from statebench.runtime.files import check_output_file, write_outputs
 from statebench.runtime.schema import Count, Text, Whole, from_data

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from statebench.analysis._proof import Undecided
-from statebench.analysis._proof.certificate import certificate_text
-from statebench.analysis._proof.search import Counterexample, find_error
-from statebench.analysis._proof.verdict import prove
-from statebench.commands._shared import of_statebench, suffix_of
+from statebench.analysis.proof import Undecided
+from statebench.analysis.proof.certificate import certificate_text
+from statebench.analysis.proof.search import Counterexample, find_error
+from statebench.analysis.proof.verdict import prove
+from statebench.commands.common import of_statebench, suffix_of
 from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.runs.weights import Run, load_run
@@ -15,7 +15,7 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked, Count, Natural, Text, from_data
 from statebench.runtime.world import choose_device, using_threads
-from statebench.tasks import Problem, Vocabulary
+from statebench.tasks import Vocabulary, build_problem
 from statebench.tasks.swaps import Task
 
 #: A longer program goes only to a file.
@@ -54,7 +54,7 @@ def _decide(run: Run, target: Target, folder: Path, settings: _Settings) -> int:
     if not isinstance(target.task, Task):
         print("undecided: the proof covers only StateBench's programs")
         return 1
-    problem = of_statebench(Problem(target.task, target.level, target.format, vocabulary))
+    problem = of_statebench(build_problem(target.task, target.level, target.format, vocabulary))
     suffix, overwrite = suffix_of(target, config), settings.overwrite or not settings.out
     file = folder / f"certificate{suffix}.json"
     try:

@@ -4,10 +4,10 @@ import dataclasses
 from pathlib import Path
 
 from statebench.commands.train import train
-from statebench.config._limits import check_limits
-from statebench.config._overrides import key_of, only
-from statebench.config.grids import edited
+from statebench.config.limits import check_limits
+from statebench.config.overrides import key_of, only
 from statebench.config.settings import OPERATIONAL, RunConfig
+from statebench.config.targets import edited
 from statebench.runs.folder import RunFolder
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data, to_data

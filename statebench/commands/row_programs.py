@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
 
-from statebench.config._overrides import key_of, only
 from statebench.config.composing import compose
+from statebench.config.overrides import key_of, only
 from statebench.evaluation.shortcuts import floors_on
 from statebench.evaluation.store import Generator
 from statebench.evaluation.table import Row
-from statebench.reports._curves import settings_in
-from statebench.reports.figures import Generators
+from statebench.reports.figures.accuracy import Generators
+from statebench.reports.series import settings_in
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data
 from statebench.tasks import Family, TaskError

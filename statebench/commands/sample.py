@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from statebench.config.composing import compose
-from statebench.reports.terminal import columns
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.schema import Checked, Text, Whole, from_data
-from statebench.tasks import Family, Problem, TaskError, build_vocabulary, make_example
+from statebench.tasks import Family, TaskError, build_problem, build_vocabulary, make_example
 from statebench.tasks.swaps import LEVELS, Format, SwapProblem, Task
 from statebench.tasks.swaps.lines import prompt_lines, query_lines
 from statebench.tasks.swaps.questions import make_question
@@ -53,7 +53,7 @@ def _of_another_family(task: Family, data: dict[str, Any]) -> str:
     vocabulary, listings = build_vocabulary(format, task), []
     address = {key: data[key] for key in ("seed", "split", "index", "length")}
     for level in task.levels or (task.name,):
-        example = make_example(Problem(task, level, format, vocabulary), **address)
+        example = make_example(build_problem(task, level, format, vocabulary), **address)
         texts = (vocabulary.decode(each) for each in (example.prompt, example.answer))
         listings.append("\n\n".join([level, *texts]).replace("; ", ";\n").splitlines())
     return columns(list(zip_longest(*listings, fillvalue="")))

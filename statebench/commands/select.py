@@ -1,7 +1,7 @@
 """`statebench select DIR`: choose from the trials in DIR, and start the winners' runs."""
 
 from statebench.commands.status import read_sweep
-from statebench.sweeps._selection import choose
+from statebench.sweeps.selection import choose
 
 
 def main(arguments: list[str]) -> None:

@@ -4,19 +4,19 @@ import dataclasses
 import logging
 from pathlib import Path
 
-from statebench.config._overrides import key_of, meaning, only
 from statebench.config.composing import compose
 from statebench.config.grids import planned_runs
+from statebench.config.overrides import key_of, meaning, only
 from statebench.config.settings import RUNS, RunConfig
-from statebench.runs._model_checks import check_contracts
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import listed
 from statebench.runtime.schema import from_data, spell
 from statebench.runtime.world import choose_device
-from statebench.sweeps._launching import launch
-from statebench.sweeps._selection import Candidate, Search, start_search
-from statebench.sweeps.manifest import TRIALS, Sweep
+from statebench.sweeps.launch import launch
+from statebench.sweeps.manifest import TRIALS
+from statebench.sweeps.selection import Candidate, Search, start_search
 from statebench.sweeps.settings import SweepConfig
+from statebench.training.model_checks import check_contracts
 from statebench.training.run import check_run
 
 log = logging.getLogger(__name__)
@@ -80,12 +80,11 @@ def _contests(
 
 
 def _check(runs: list[RunConfig], folder: Path, is_local: bool) -> None:
-    sweep = Sweep.read(folder) if Sweep(folder).manifest_file.exists() else Sweep(folder)
     checked = []
     for run in runs:
         if run.run_dir:
             raise UserError("run_dir has no place in a sweep, which keeps its runs under out")
-        check_run(dataclasses.replace(run, run_dir=str(folder / RUNS / sweep.name_of(run))))
+        check_run(run.inside(folder / RUNS))
         # Elsewhere each task checks its mixers, on the device that it trains on.
         on_this_cpu = is_local and choose_device(run.device).type == "cpu"
         if on_this_cpu and run.train.check_mixers and run.model not in checked:

@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from statebench.commands._reporting import NameKeys, ResultKeys, words_of
+from statebench.commands.report_options import NameKeys, ResultKeys, words_of
 from statebench.commands.row_programs import generators_of, with_floors
 from statebench.config.composing import compose
 from statebench.config.settings import Metric
 from statebench.evaluation.table import read_table
-from statebench.reports._summary import Column, summary_of
-from statebench.reports._typeset import WRITERS, Spread, as_text
+from statebench.reports.tables.summary import Column, summary_of
+from statebench.reports.tables.typeset import WRITERS, Spread, as_text
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import write_outputs
 from statebench.runtime.schema import Count, from_data

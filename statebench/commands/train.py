@@ -5,7 +5,7 @@ from pathlib import Path
 
 from statebench.config.grids import run_configs
 from statebench.config.settings import RUNS, RunConfig
-from statebench.runs._provenance import placed
+from statebench.runs.identity import placed
 from statebench.runtime.errors import UserError
 
 MULTIRUN_FLAGS = ("-m", "--multirun")
@@ -34,7 +34,7 @@ def train(configs: list[RunConfig]) -> None:
     # Imported late, so that a mistyped key does not wait for torch.
     from statebench.evaluation.table import rows_of
     from statebench.reports.report import where_to_look
-    from statebench.reports.terminal import format_rows
+    from statebench.reports.tables.terminal import format_rows
     from statebench.runs.folder import RunFolder
     from statebench.runtime.world import join_world
     from statebench.training.run import check_run, train_run

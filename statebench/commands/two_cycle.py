@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from statebench.analysis._fixed_point import PUBLISHED_CYCLES, FixedPointCycle
-from statebench.analysis.two_cycle import RULES, Pair, Rule, Step, search
 from statebench.config.composing import compose
 from statebench.runtime.schema import Checked, Count, Natural, from_data
+from statebench.studies.fixed_point import PUBLISHED_CYCLES, FixedPointCycle
+from statebench.studies.two_cycle import RULES, Pair, Rule, Step, search
 
 SHOWN_STEPS = (0, 1, 2, 3, 100, 101)
 

@@ -1,14 +1,11 @@
 """A command's YAML files and its overrides, composed by Hydra into plain data."""
 
-import copy
 import dataclasses
 import difflib
 import functools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +13,21 @@ import yaml
 from hydra import compose as hydra_compose
 from hydra import initialize_config_module
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from statebench.config._limits import check_limits
-from statebench.config._overrides import (
+from statebench.config.files import (
+    BUILT_IN,
+    FINISHED,
+    RECIPES_ARE_GONE,
+    apply_tuning,
+    contents,
+    drop_tuned,
+    file_of,
+    searched,
+)
+from statebench.config.limits import check_limits
+from statebench.config.overrides import (
     PATH_KEYS,
     VERBATIM_KEYS,
     as_typed,
@@ -31,7 +38,6 @@ from statebench.config._overrides import (
     path_value,
     verbatim_value,
 )
-from statebench.config.layers import RECIPES_ARE_GONE, apply_tuning, drop_tuned
 from statebench.config.tuning import Source
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import flatten
@@ -46,8 +52,6 @@ NAME_KEYS = ("model.name", "task.name", "format.name")
 
 class Composed(NamedTuple):
     data: dict[str, Any]
-    #: The file that was chosen from each group.
-    choices: dict[str, Any]
     #: Of each key of a run. Other commands have none.
     sources: dict[str, Source]
 
@@ -65,7 +69,7 @@ def compose_traced(name: str, overrides: Sequence[str]) -> Composed:
         as_typed(each) for each in overrides if key_of(each) not in paths and each not in verbatim
     ]
     config_dir = paths.pop("config_dir", None)
-    rest += _search_path(overrides)
+    rest.append(_search_path(config_dir))
     for override in rest:
         if key_of(override).startswith("recipe/"):
             raise UserError(f"{key_of(override)}: {RECIPES_ARE_GONE}")
@@ -79,7 +83,9 @@ def compose_traced(name: str, overrides: Sequence[str]) -> Composed:
         if key in NAME_KEYS:
             raise UserError(f"{key} cannot be set: a {key[:-5]} takes the name of its file")
 
-    data, choices, sources = copy.deepcopy(_composer.get()(name, tuple(rest)))
+    with _clear_errors(name, rest):
+        body, choices, sources = _composed(name, tuple(rest), contents(searched(rest)))
+        data: Any = OmegaConf.to_container(body, resolve=True, throw_on_missing=True)
     if config_dir:
         _refuse_shadowed_files(Path(config_dir), choices)
     if "experiment" in data:
@@ -94,29 +100,17 @@ def compose_traced(name: str, overrides: Sequence[str]) -> Composed:
         raise UserError(f"unknown key {key}; valid keys: {', '.join(data)}")
     for override in verbatim:
         _set_verbatim(data, override)
-    return Composed({**data, **paths}, choices, sources)
+    return Composed({**data, **paths}, dict(sources))
 
 
-@contextmanager
-def composing_once() -> Iterator[None]:
-    """Hydra is slow, and a plan often asks it the same. Afterwards, edited files are seen again."""
-    before = _composer.set(functools.cache(_composed))
-    try:
-        yield
-    finally:
-        _composer.reset(before)
-
-
-def _search_path(overrides: Sequence[str]) -> list[str]:
-    given = [path_value(override) for override in only(overrides, "config_dir")]
-    if not (given and (config_dir := given[-1])):
-        return []
-    if not Path(config_dir).is_dir():
+def _search_path(config_dir: str | None) -> str:
+    if config_dir and not Path(config_dir).is_dir():
         raise UserError(f"config_dir: {config_dir} is not a folder")
-    if any(Path(config_dir).glob("recipe/**/*.yaml")):
+    if config_dir and any(Path(config_dir).glob("recipe/**/*.yaml")):
         raise UserError(f"{Path(config_dir, 'recipe')}: {RECIPES_ARE_GONE}")
-    escaped = str(Path(config_dir).resolve()).replace("'", r"\'")
-    return [f"hydra.searchpath=['file://{escaped}']"]
+    folders = [FINISHED, Path(config_dir).resolve()] if config_dir else [FINISHED]
+    quoted = ("'file://" + str(folder).replace("'", r"\'") + "'" for folder in folders)
+    return f"hydra.searchpath=[{','.join(quoted)}]"
 
 
 def _set_verbatim(data: dict[str, Any], override: str) -> None:
@@ -135,19 +129,22 @@ def _set_verbatim(data: dict[str, Any], override: str) -> None:
         raise UserError(f"{root} takes one key at a time, as in {root}.NAME=VALUE")
 
 
-def _composed(name: str, overrides: tuple[str, ...]) -> Composed:
-    files = initialize_config_module("statebench.configs", version_base="1.3")
-    with files, _clear_errors(name, overrides):
-        config = hydra_compose(name, list(overrides), return_hydra_config=True)
-        choices = dict(config.hydra.runtime.choices)
-        body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        drop_tuned(body)
-        sources = apply_tuning(body, choices, overrides) if name == "train" else {}
-        data: Any = OmegaConf.to_container(body, resolve=True, throw_on_missing=True)
-        return Composed(data, choices, sources)
+@functools.lru_cache(maxsize=512)
+def _composed(
+    name: str, overrides: tuple[str, ...], _files: str
+) -> tuple[DictConfig, dict[str, Any], dict[str, Source]]:
+    """With the file that each group chose. Hydra is slow, so this is kept until a file changes."""
+    config = _by_hydra(name, overrides)
+    choices = dict(config.hydra.runtime.choices)
+    body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    drop_tuned(body)
+    return body, choices, apply_tuning(body, choices, overrides) if name == "train" else {}
 
 
-_composer = ContextVar("composer", default=_composed)
+def _by_hydra(name: str, overrides: Sequence[str]) -> DictConfig:
+    with initialize_config_module("statebench.configs", version_base="1.3"):
+        file = str(file_of(name).relative_to(BUILT_IN))
+        return hydra_compose(file, list(overrides), return_hydra_config=True)
 
 
 def _fit_to_family(data: dict[str, Any], overrides: Sequence[str]) -> None:
@@ -173,8 +170,9 @@ def refuse_level_and_format(task: str, overrides: Sequence[str], taken: Sequence
 def _refuse_shadowed_files(config_dir: Path, choices: dict[str, Any]) -> None:
     """Hydra takes a built-in file before the user's of the same name."""
     for name in (f"{group}/{choice}.yaml" for group, choice in choices.items()):
-        theirs, ours = config_dir / name, resources.files("statebench.configs") / name
-        if theirs.is_file() and ours.is_file() and theirs.read_bytes() != ours.read_bytes():
+        theirs = config_dir / name
+        ours = next((at / name for at in (BUILT_IN, FINISHED) if (at / name).is_file()), theirs)
+        if theirs.is_file() and theirs.read_bytes() != ours.read_bytes():
             raise UserError(f"{theirs} has the name of the built-in {name}; give it another")
 
 
@@ -197,9 +195,10 @@ def _clear_errors(name: str, overrides: Sequence[str]) -> Iterator[None]:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             choices = (*GROUPS, "experiment", "lm", "plan", "hydra.searchpath")
             chosen = [each for each in overrides if key_of(each) in {*choices} - {unknown[1]}]
-            known: Any = OmegaConf.to_container(hydra_compose(name))
+            known: Any = OmegaConf.to_container(_by_hydra(name, []))
             with suppress(HydraException):  # a group that this command lacks
-                known = OmegaConf.to_container(hydra_compose(name, chosen))
+                known = OmegaConf.to_container(_by_hydra(name, chosen))
+            del known["hydra"]
             close = difflib.get_close_matches(unknown[1], flatten(known) | known)
             hint = f"; did you mean {' or '.join(close)}?" if close else ""
             tasks = only(chosen, "task") if unknown[1].startswith("task.") else []

@@ -1,53 +1,44 @@
-"""The runs that overrides and an experiment's grid describe, and what a run is tested on."""
+"""The runs that overrides and an experiment's grid describe."""
 
 import dataclasses
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from omegaconf import OmegaConf
 
-from statebench.config._matching import matched, parameter_count
-from statebench.config._mixtures import TARGET_KEYS as TARGET_KEYS
-from statebench.config._mixtures import applies, for_each_part, lists_in, parts_of
-from statebench.config._overrides import (
-    as_typed,
-    check_run_count,
-    expand,
-    key_of,
-    meaning,
-    only,
-    parse,
-    path_value,
-)
-from statebench.config._parent import with_parent
 from statebench.config.composing import (
     GROUPS,
     NAME_KEYS,
     compose,
     compose_traced,
-    composing_once,
-    refuse_level_and_format,
 )
+from statebench.config.match_parameters import matched, parameter_count
+from statebench.config.mixtures import for_each_part, lists_in, parts_of
+from statebench.config.overrides import (
+    check_run_count,
+    expand,
+    key_of,
+    meaning,
+    only,
+    path_value,
+)
+from statebench.config.parent import with_parent
 from statebench.config.settings import (
     DERIVED,
     OPERATIONAL,
     RUNS,
     UNTUNED,
     RunConfig,
-    Target,
     TrainConfig,
 )
 from statebench.config.tuning import Source
 from statebench.config.variant import by_source, departures
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import differences, flatten, from_data, require, to_data, typed
-from statebench.tasks import Family
-from statebench.tasks._mixture import leading_index
+from statebench.runtime.schema import flatten, from_data, require, typed
+from statebench.tasks.mixture import leading_index
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +53,6 @@ _NO_DEPARTURE = (
 _YIELDS_TO = {("all", "state"), ("all", "written"), ("state", "written")}
 
 
-@composing_once()
 def run_config(overrides: Sequence[str]) -> RunConfig:
     """The one run that `overrides` describe. An experiment's grid is not expanded."""
     config = _run_config(overrides)
@@ -132,10 +122,10 @@ class _Bare(NamedTuple):
 
 def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     each_part = for_each_part(overrides)
-    data, _, sources = compose_traced("train", each_part[-1])
+    data, sources = compose_traced("train", each_part[-1])
     parts = parts_of(overrides, typed(TrainConfig, data["train"], "train").get("weights"))
     if parts:
-        data, _, sources = compose_traced("train", each_part[leading_index(parts)])
+        data, sources = compose_traced("train", each_part[leading_index(parts)])
         trained = (own for part, own in zip(parts, each_part, strict=True) if part.weight)
         for theirs in (compose_traced("train", own) for own in trained):
             wanted = theirs.data["train"]["supervision"]
@@ -190,7 +180,6 @@ def run_configs(overrides: Sequence[str]) -> list[RunConfig]:
     return [config for _, config in planned_runs(overrides)]
 
 
-@composing_once()
 def planned_runs(overrides: Sequence[str], home: Path = RUNS) -> list[tuple[list[str], RunConfig]]:
     """`run_configs`, each with its own overrides. `home` is where they are to lie."""
     planned: list[list[str]] = []
@@ -220,64 +209,3 @@ def planned_runs(overrides: Sequence[str], home: Path = RUNS) -> list[tuple[list
         if points == [[]]:  # a grid may have runs that are not chosen now
             _warn_of_unused_keys(source, configs)
     return distinct
-
-
-def targets_for(config: RunConfig, overrides: Sequence[str]) -> list[Target]:
-    """`target_for` each part of a mixture. A name or a key of some parts picks those out."""
-    owns = Target.all_of(config)
-    fitting = [own for own in owns if all(applies(each, own.task) for each in overrides)]
-    for key in ("task", "format") if config.mixture else ():
-        if named := [own for own in fitting if f"{key}={getattr(own, key).name}" in overrides]:
-            fitting, overrides = named, [each for each in overrides if key_of(each) != key]
-    if "task" in map(key_of, overrides):  # a part without a level has none to take along
-        fitting = [own for own in fitting if own.task.levels] or fitting
-    targets = [_target(own, overrides) for own in fitting or owns[-1:]]
-    return [each for i, each in enumerate(targets) if each not in targets[:i]]
-
-
-def target_for(config: RunConfig, overrides: Sequence[str]) -> Target:
-    """What to test a run on: its own level, task and format, except where `overrides` differ."""
-    return _target(Target.of(config), overrides)
-
-
-def _target(own: Target, overrides: Sequence[str]) -> Target:
-    for key in map(key_of, overrides):
-        if key.startswith("task.filler"):
-            raise UserError(f"{key} is for training; to test with filler, set eval{key[4:]}")
-    chosen = [override for override in overrides if "." not in key_of(override)]
-    keys = {key_of(override) for override in chosen}
-    files = compose("train", chosen) if keys else {}
-    if "task" in keys and "format" not in own.task.choices():
-        keys.add("format")  # its own belongs to its task
-    parts, edits = {}, []
-    for key in ("task", "format"):
-        base = files[key] if key in keys else to_data(getattr(own, key))
-        if key not in keys:
-            edits += only(own.edits, key)
-        changes = [override for override in only(overrides, key) if override not in chosen]
-        parts[key] = edited({key: base}, changes)[key]
-        edits += differences({key: parts[key]}, {key: base})
-        if changes and key not in keys:  # a change may undo one of the run's own
-            with suppress(UserError):  # the run's file may be out of reach
-                named = [f"{key}={getattr(own, key).name}", *only(overrides, "config_dir")]
-                stock = differences({key: compose("train", named)[key]}, {})
-                undone = {key_of(edit) for edit in edits if edit in stock}
-                edits = [edit for edit in edits if key_of(edit) not in undone]
-    latest = {key_of(edit): edit for edit in edits}
-    task = from_data(Family, parts["task"], "task")
-    refuse_level_and_format(task.name, overrides, task.choices())
-    is_kept = own.level in task.levels and "level" not in keys
-    level = own.level if is_kept else files["level"] if task.levels else task.name
-    return Target(level, task, task.read_format(parts["format"]), tuple(sorted(latest.values())))
-
-
-def edited(data: dict[str, Any], overrides: Sequence[str]) -> Any:
-    """`data`, which is already composed, with `overrides` of keys that it has."""
-    config = OmegaConf.create(data)
-    for override in overrides:
-        if key_of(override) not in flatten(data):
-            raise UserError(f"unknown key {key_of(override)}; valid: {', '.join(flatten(data))}")
-        if key_of(override) in NAME_KEYS:
-            raise UserError(f"{key_of(override)} cannot be set: it is the name of the file")
-        OmegaConf.update(config, key_of(override), parse(as_typed(override)).value())
-    return OmegaConf.to_container(config)

@@ -30,9 +30,9 @@ from statebench.runtime.schema import (
     to_data,
     typed,
 )
-from statebench.tasks import Family, Notation, Problem, TaskError, build_vocabulary
-from statebench.tasks._mixture import Mixture, Part, leading_index, trained
+from statebench.tasks import Family, Notation, Problem, TaskError, build_problem, build_vocabulary
 from statebench.tasks.family import AnyFormat as AnyFormat
+from statebench.tasks.mixture import Mixture, Part, leading_index, trained
 
 #: The longest programs that StateBench lets a model train on.
 LENGTH_CAP = 256
@@ -310,7 +310,9 @@ class RunConfig(Checked):
         task = self.task
         if self.mixture:
             task = Mixture(joined(part.task.name for part in self.mixture), self.mixture)
-        return Problem(task, self.train_level, self.format, build_vocabulary(self.format, task))
+        return build_problem(
+            task, self.train_level, self.format, build_vocabulary(self.format, task)
+        )
 
     def identity(self, *, defaults: bool = True) -> dict[str, Any]:
         """The settings that change what the run learns."""

@@ -4,8 +4,8 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from statebench.config._overrides import key_of
-from statebench.config._parent import parent_variant
+from statebench.config.overrides import key_of
+from statebench.config.parent import parent_variant
 from statebench.config.settings import RunConfig
 from statebench.config.tuning import Source
 from statebench.runtime.schema import differences, flatten, spell, to_data

@@ -9,7 +9,7 @@ from statebench.data.records import read_records
 from statebench.runtime.errors import UserError
 from statebench.tasks import Example, Family, Notation, TaskError, Vocabulary
 from statebench.tasks.swaps import Format, Task
-from statebench.tasks.swaps._row_examples import example_of
+from statebench.tasks.swaps.row_examples import example_of
 from statebench.tasks.swaps.rows import PublishedRow as PublishedRow
 from statebench.tasks.swaps.rows import check_row
 

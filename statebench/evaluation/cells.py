@@ -8,10 +8,18 @@ from typing import Any
 
 from statebench.config.settings import EvalConfig, RunConfig, Target
 from statebench.evaluation.store import Generator
-from statebench.runs._sources import code_behind
+from statebench.runs.source_hash import code_behind
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import differences, to_data
-from statebench.tasks import Example, Family, Problem, TaskError, Vocabulary, make_example
+from statebench.tasks import (
+    Example,
+    Family,
+    Problem,
+    TaskError,
+    Vocabulary,
+    build_problem,
+    make_example,
+)
 
 #: The keys that `eval.live` replaces.
 SET_BY_LIVE = ("task.live", "task.growth")
@@ -34,9 +42,8 @@ class Cell:
     source: dict[str, Any]
     #: What generated them, if anything did.
     generator: Generator | None = None
-    #: The file that they come from, if any, and the variant that earlier releases gave them.
+    #: The file that they come from, if any.
     origin: str | None = None
-    former_variant: tuple[str, ...] | None = None
     #: How a trained run is to compute it; by default as in its own config.
     settings: EvalConfig | None = None
     #: Why it has no programs, if it has none.
@@ -79,7 +86,7 @@ def target_cells(
 
     cells = []
     for task, share, dials in _tested_tasks(target.task, settings):
-        problem = Problem(task, target.level, target.format, vocabulary)
+        problem = build_problem(task, target.level, target.format, vocabulary)
         stream = {"seed": settings.seed, "split": settings.split}
         # Without defaults, so that a new field leaves stored cells their keys.
         source = to_data({"task": task, "format": target.format, **stream}, defaults=False)

@@ -86,7 +86,7 @@ def evaluate(
 
 def _evaluated(answerer: Answerer, cell: Cell) -> Result:
     store, world, key = answerer.store, answerer.world, answerer.key(cell)
-    stored = world.on_writer(partial(_stored, store, cell, key))
+    stored = world.on_writer(partial(store.get, key))
     if stored and stored.status == "ok" and answerer.reuses_cells:
         return stored
     try:
@@ -99,16 +99,3 @@ def _evaluated(answerer: Answerer, cell: Cell) -> Result:
     if result != stored:
         world.on_writer(partial(store.put, key, result, cell.origin))
     return result
-
-
-def _stored(store: Store, cell: Cell, key: dict[str, Any]) -> Result | None:
-    """A file's cell that is stored under its former name takes the present one."""
-    former = key | {"variant": cell.former_variant}
-    if cell.former_variant and not store.get(key) and (found := store.get(former)):
-        with suppress(FileNotFoundError):
-            store.set_aside(former)
-        # The former name did not tell which rows were in which cell.
-        rows = [example.index for example in cell.examples(range(cell.samples))]
-        if [each.index for each in found.predictions] == rows:
-            store.put(key, dataclasses.replace(found, variant=" ".join(cell.variant)), cell.origin)
-    return store.get(key)

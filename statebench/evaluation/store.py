@@ -107,9 +107,6 @@ class Store:
         }
         write_atomically(self._path(settings), json.dumps(content))
 
-    def set_aside(self, settings: dict[str, Any]) -> None:
-        self._path(settings).replace(self._path(settings).with_suffix(SET_ASIDE))
-
     def keep_current(self, asked: Iterable[dict[str, Any]]) -> None:
         """Set aside each cell that has the name of one in `asked`, but other programs."""
         paths = {self._path(settings) for settings in asked}

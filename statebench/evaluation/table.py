@@ -88,7 +88,7 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
             for count in counts:
                 slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
         for variables, predictions in slices.items():
-            for metric in METRICS + MISHAPS * (result.supervision == PRETRAINED):
+            for metric in METRICS + (MISHAPS if result.supervision == PRETRAINED else ()):
                 score: dict[str, Any] = {"n": 0} | dict.fromkeys(_SHARES)
                 if scores := [each.score(metric) for each in predictions if each.has(metric)]:
                     score = vars(summarise(scores))

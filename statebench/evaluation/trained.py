@@ -13,8 +13,8 @@ from statebench.evaluation.precision import state_precision
 from statebench.evaluation.scorer import predict_shared
 from statebench.evaluation.store import Result, Store
 from statebench.models.backbone import Backbone
-from statebench.runs._provenance import recipe_of
 from statebench.runs.folder import RunFolder
+from statebench.runs.identity import recipe_of
 from statebench.runs.kernel_check import check_kernels
 from statebench.runs.weights import DamagedFile, Run, checksum, load_tensors
 from statebench.runtime.world import World
@@ -39,7 +39,7 @@ class RunAnswerer:
         cost, budget = attention_cost(model, cell), settings.attention_budget
         if budget is not None and cost > budget:
             raise NotRun(f"attention needs {cost:.1e} operations; eval.attention_budget={budget:g}")
-        with state_precision(model, settings):
+        with state_precision(settings):
             predictions = predict_shared(
                 model, vocabulary, cell.examples, cell.samples, settings.segment_tokens, self.world
             )

@@ -112,7 +112,6 @@ class _Local(LMAnswerer):
     reuses_cells = True
 
     def key(self, cell: Cell) -> dict[str, Any]:
-        # Earlier releases read reasoning as the answer.
         reasons = self.backend.chat and self.backend.reasoning_ends
         return super().key(cell) | ({"reasoning": "left out"} if reasons else {})
 
@@ -173,4 +172,4 @@ def _departures(config: LMConfig, chat: bool | None) -> tuple[str, ...]:
     if chat is False:
         del ours["max_tokens"]  # a base model writes no free reply
     changed = differences({"lm": ours}, {"lm": {key: defaults[key] for key in ours}})
-    return (*["lm.chat=true"] * bool(chat), *changed)
+    return (*(["lm.chat=true"] if chat else []), *changed)

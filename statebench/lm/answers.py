@@ -6,8 +6,8 @@ The patterns here are over the symbols that `phrases` explains.
 import re
 from collections.abc import Iterator, Sequence
 
-from statebench.lm._wording import Wording
 from statebench.lm.phrases import Phrase, Phrasing, to_phrase
+from statebench.lm.wording import Wording
 from statebench.tasks import Notation
 
 #: Where a register is given a value, its name, and that value; None if it is left open.

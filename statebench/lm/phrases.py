@@ -104,7 +104,7 @@ def _value_pattern(format: Phrasing) -> str:
     values = format.values or ()
     if all(value.isdecimal() for value in values):
         # Digits come in groups only where values are long, or 100,200 could not be a list.
-        grouped = r"\d{1,3}(?:[, ]\d{3}(?!\d))+|" * any(len(value) > 3 for value in values)
+        grouped = r"\d{1,3}(?:[, ]\d{3}(?!\d))+|" if any(len(value) > 3 for value in values) else ""
         return rf"(?:{grouped}-?\d+)(?!\w|-[^\W\d]|\.\d)"
     others = [other for other, ours in SPELLINGS.items() if ours in values]
     longest_first = sorted([*values, *others], key=len, reverse=True)

@@ -12,10 +12,10 @@ from typing import Any
 
 from statebench.config.settings import EvalConfig, Target
 from statebench.data.examples import PublishedRow
-from statebench.evaluation._files import RowGroup, cells_of_file
 from statebench.evaluation.cells import Cell, target_cells
+from statebench.evaluation.file_cells import RowGroup, cells_of_file
 from statebench.evaluation.metrics import Prediction
-from statebench.lm._wording import Wording, wording_of
+from statebench.lm.wording import Wording, wording_of
 from statebench.tasks import Notation, TaskError, Vocabulary, build_vocabulary
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,6 @@ def text_cells_of_file(path: Path) -> list[Cell]:
     cells = cells_of_file(path, convert)
     for formatter in sorted({group.formatter for group in cells if NoneType in wordings[group]}):
         log.warning(UNREADABLE.format(formatter) + ", so it has no `exact` or `variable` score")
-    # Scores from before a row's own wording could be read have `choice` alone.
     own = {"wording": "the row's"}
     return [
         dataclasses.replace(cell, source=own) if Wording in wordings[group] else cell

@@ -37,7 +37,7 @@ class Bill:
     def __str__(self) -> str:
         return (
             f"{self.requests:,} requests to make, and {self.stored:,} already stored: "
-            f"{'about ' * self.estimated}{self.prompt_tokens:,} prompt tokens, "
+            f"{'about ' if self.estimated else ''}{self.prompt_tokens:,} prompt tokens, "
             f"and at most {self.most_reply_tokens:,} reply tokens"
         )
 
@@ -112,7 +112,7 @@ class Replies:
         with self.path.open("ab+") as file:
             file.seek(max(0, file.tell() - 1))
             torn = file.read() not in (b"", b"\n")  # by a kill or a full disk
-            file.write(b"\n" * torn + json.dumps(record).encode() + b"\n")
+            file.write((b"\n" if torn else b"") + json.dumps(record).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         self._stored[prompt][limit] = reply

@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from statebench.evaluation.metrics import Prediction, choice_credit
-from statebench.lm._wording import Wording
 from statebench.lm.answers import read_answer
 from statebench.lm.backend import Reply
 from statebench.lm.caching import Reader, shared_start
 from statebench.lm.phrases import canonical_value
 from statebench.lm.questions import TextQuestion
+from statebench.lm.wording import Wording
 
 if TYPE_CHECKING:
     from statebench.lm.local import LocalModel

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statebench.config.settings import TrainConfig
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row
-from statebench.reports._curves import cap_of, settings_in, tests_what_was_trained
+from statebench.reports.series import cap_of, settings_in, tests_what_was_trained
 from statebench.runs.folder import LEARNED, WHOLE_TASK, Learned
 from statebench.runtime.schema import spell
 

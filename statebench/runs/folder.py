@@ -14,7 +14,12 @@ import yaml
 from statebench import __version__
 from statebench.config.settings import RunConfig
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import PARTIAL_SUFFIX, check_format_version, write_atomically
+from statebench.runtime.files import (
+    PARTIAL_SUFFIX,
+    check_format_version,
+    matching_paths,
+    write_atomically,
+)
 from statebench.runtime.schema import differences, digest, from_data, to_data
 from statebench.tasks import Vocabulary
 
@@ -199,3 +204,16 @@ def git_commit() -> str | None:
         return subprocess.check_output([*command, "--exclude=*"], text=True).strip()
     except (OSError, subprocess.CalledProcessError):
         return None
+
+
+def find_runs(pattern: str | None) -> list[RunFolder]:
+    """A folder; or patterns with commas between them, which also look inside a sweep."""
+    if pattern is None:
+        raise UserError("run is missing: name a run's folder, as in run=runs/a or 'run=runs/*'")
+    found = []
+    for matches in matching_paths(pattern, "run", folders_only=True):
+        for path in matches:
+            found += sorted(path.glob("runs/*")) if (path / "manifest.json").exists() else [path]
+    if not found:
+        raise UserError(f"run={pattern} holds no runs yet")
+    return [RunFolder(path) for path in {path.resolve(): path for path in found}.values()]

@@ -22,11 +22,12 @@ from typing import Any
 
 import torch
 
-from statebench.models._triton_parity import Case
 from statebench.models.backbone import Backbone
 from statebench.models.delta_mixer import DeltaMixer
 from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.mixer import Mixer
+from statebench.models.rule_mixer import RuleMixer
+from statebench.models.triton_parity import Case
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import done_once, write_atomically
 from statebench.runtime.schema import digest
@@ -41,11 +42,8 @@ PATIENCE_SECONDS = 3600
 #: The modules that decide what is launched.
 LAUNCHERS = (
     "delta_rule/fla.py",
-    "dplr/_fla.py",
-    "dplr/_triton.py",
-    "kernels/_triton_launch.py",
-    "kernels/_triton_ops.py",
-    "_triton_parity.py",
+    *("dplr/fla.py", "dplr/triton.py", "triton_parity.py"),
+    *("kernels/triton_launch.py", "kernels/triton_ops.py"),
 )
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -123,7 +121,7 @@ def _faults(cases: list[Case], world: World, tune_on: tuple[int, int] | None = N
     return "; ".join(faults)
 
 
-def _move(layers: Iterable[DeltaMixer | DplrMixer], backend: str, faults: str) -> None:
+def _move(layers: Iterable[RuleMixer], backend: str, faults: str) -> None:
     log.warning(
         "%s\nTHE TRITON KERNELS DISAGREE WITH THE REFERENCE: %s.\nUsing the slower "
         "`%s` back end instead. A newer Triton may mend this.\n%s",
@@ -203,7 +201,7 @@ def _pin_tools() -> None:
 
 def _adopt(report: dict[str, Any]) -> None:
     """Launch here exactly what was checked there."""
-    from statebench.models.kernels import _triton_launch as triton_launch
+    from statebench.models.kernels import triton_launch
 
     triton_launch.chosen.update(report["launches"])
 
@@ -220,7 +218,7 @@ def _platform(device: torch.device) -> list[object]:
 
 
 def _in_new_process(request: dict[str, Any]) -> dict[str, Any]:
-    command = [sys.executable, "-m", "statebench.runs._kernel_process", json.dumps(request)]
+    command = [sys.executable, "-m", "statebench.runs.kernel_worker", json.dumps(request)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         done = subprocess.run(
@@ -229,7 +227,7 @@ def _in_new_process(request: dict[str, Any]) -> dict[str, Any]:
     except subprocess.TimeoutExpired:
         raise KernelFault(f"they did not finish in {PATIENCE_SECONDS} s") from None
     if "busy or unavailable" in done.stderr:  # the GPU admits one process at a time
-        from statebench.runs._kernel_process import compared
+        from statebench.runs.kernel_worker import compared
 
         try:
             with _ONE_AT_A_TIME:

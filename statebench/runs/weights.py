@@ -15,8 +15,8 @@ from torch import Tensor
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
-from statebench.runs._provenance import check_unchanged
 from statebench.runs.folder import FORMAT_VERSION, RunFolder
+from statebench.runs.provenance import check_unchanged
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, replacing
 from statebench.tasks import Vocabulary

@@ -62,19 +62,12 @@ class Sweep:
         """With new runs appended, and known ones given their latest configs."""
         by_name = defaultdict(list)
         for config in configs:
-            by_name[self.name_of(config)].append(config)
+            by_name[config.name].append(config)
         entries = {entry.name: entry for entry in self.entries}
         for name, same_run in by_name.items():
             entry = entries.get(name, Entry(name, ()))
             entries[name] = dataclasses.replace(entry, configs=tuple(same_run))
         return dataclasses.replace(self, entries=tuple(entries.values()))
-
-    def name_of(self, config: RunConfig) -> str:
-        """That of the entry with its settings, however they were spelled then."""
-        stem = config.name.rpartition("-")[0]
-        alike = (entry for entry in self.entries if entry.name.startswith(stem))
-        same = (entry.name for entry in alike if entry.configs[0].identity() == config.identity())
-        return next(same, config.name)
 
     def with_jobs(self, jobs: dict[int, str | None]) -> "Sweep":
         entries = (

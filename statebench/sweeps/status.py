@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from statebench.runs.folder import RunFolder
+from statebench.runs.identity import evaluation_request
 from statebench.runtime.files import is_locked, write_atomically
-from statebench.runtime.schema import digest, to_data
 from statebench.sweeps.manifest import Entry, Sweep
 
 Phase = Literal["waiting", "queued", "running", "stopped", "failed", "finished"]
@@ -34,7 +34,7 @@ def status_of(sweep: Sweep, entry: Entry, jobs: Mapping[str, str]) -> Status:
     step = steps if folder.is_trained else max((row["step"] for row in folder.metrics()), default=0)
     outcome = _read_outcome(sweep, entry)
     job = jobs.get(entry.job or "")
-    if outcome.get("finished") == _request(entry) and folder.is_trained:
+    if outcome.get("finished") == evaluation_request(entry.configs) and folder.is_trained:
         return Status("finished", step, steps)
     if job or is_locked(folder.path):
         return Status("queued" if job == "PENDING" else "running", step, steps)
@@ -48,17 +48,11 @@ def record_start(sweep: Sweep, entry: Entry) -> None:
 
 
 def record_finish(sweep: Sweep, entry: Entry) -> None:
-    _write_outcome(sweep, entry, {"finished": _request(entry)})
+    _write_outcome(sweep, entry, {"finished": evaluation_request(entry.configs)})
 
 
 def record_failure(sweep: Sweep, entry: Entry, reason: str) -> None:
     _write_outcome(sweep, entry, {"failed": " ".join(reason.split())})
-
-
-def _request(entry: Entry) -> str:
-    """A finished run has more to do if it is asked for another evaluation."""
-    asked = [config.eval for config in entry.configs if config.train.evaluate]
-    return digest(to_data(asked, defaults=False))
 
 
 def _outcome_file(sweep: Sweep, entry: Entry) -> Path:

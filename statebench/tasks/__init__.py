@@ -4,7 +4,7 @@ from statebench.tasks.batches import Batch
 from statebench.tasks.errors import TaskError
 from statebench.tasks.examples import Example
 from statebench.tasks.family import Family, Lexicon, Notation, Sample, build_vocabulary
-from statebench.tasks.problem import Problem, make_example, training_batch
+from statebench.tasks.problem import Problem, build_problem, make_example, training_batch
 from statebench.tasks.vocabulary import PAD_ID, Vocabulary
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Sample",
     "TaskError",
     "Vocabulary",
+    "build_problem",
     "build_vocabulary",
     "make_example",
     "training_batch",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar, cast
 
-from statebench.runtime._jit import cached_jit
+from statebench.runtime.jit import cached_jit
 
 Function = TypeVar("Function", bound=Callable[..., object])
 

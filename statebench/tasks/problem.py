@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ class Problem:
 
     As written here, it turns what `Family.draw` gives into tokens. A family with levels, formats
     or a compiled generator has a subclass, `class Mine(Problem, family=MyFamily)`, which
-    `Problem(task, ...)` then builds.
+    `build_problem` then builds.
     """
 
     task: Family
@@ -32,19 +32,15 @@ class Problem:
     format: Notation
     vocabulary: Vocabulary
 
-    _subclasses: ClassVar[dict[type, type]] = {}
+    _subclasses: ClassVar[dict[type, type["Problem"]]] = {}
 
     def __init_subclass__(cls, family: type[Family] | None = None) -> None:
         if family:
             Problem._subclasses[family] = cls
 
-    def __new__(
-        cls, task: Any = None, level: Any = None, format: Any = None, vocabulary: Any = None
-    ) -> Self:
-        known = (cls._subclasses[kind] for kind in type(task).__mro__ if kind in cls._subclasses)
-        return super().__new__(next(known, cls) if cls is Problem else cls)
-
     def __post_init__(self) -> None:
+        if not isinstance(self, _problem_class(self.task)):
+            raise TaskError(f"task={self.task.name} has a Problem of its own; call build_problem")
         check_choice("level", self.level, self.task.levels or (self.task.name,))
         self.vocabulary.ids(self.task.words(self.format))
 
@@ -201,6 +197,16 @@ class Problem:
         return self.vocabulary.ids(word for clause in clauses for word in clause)
 
 
+def build_problem(task: Family, level: str, format: Notation, vocabulary: Vocabulary) -> Problem:
+    """An instance of the family's own subclass of `Problem`, if it has one."""
+    return _problem_class(task)(task, level, format, vocabulary)
+
+
+def _problem_class(task: Family) -> type[Problem]:
+    known = Problem._subclasses
+    return next((known[kind] for kind in type(task).__mro__ if kind in known), Problem)
+
+
 def make_example(problem: Problem, *, seed: int, split: str, index: int, length: int) -> Example:
     """Row `index` of step 0 of `training_batch`, in time and memory linear in `length`."""
     problem.check_length(length)
@@ -233,4 +239,4 @@ def training_batch(
 
 def shortcuts_on(task: Family, level: str, address: Address, index: int) -> dict[str, Guess]:
     """They need no wording, and so no problem."""
-    return type(Problem.__new__(Problem, task)).shortcuts(task, level, address, index)
+    return _problem_class(task).shortcuts(task, level, address, index)

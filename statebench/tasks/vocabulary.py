@@ -44,7 +44,8 @@ class Vocabulary:
             shown = ", ".join(map(repr, missing[:_MISSING_SHOWN]))
             more = len(missing) - _MISSING_SHOWN
             raise TaskError(
-                f"the vocabulary has no token for {shown}" + (f" and {more} more" * (more > 0))
+                f"the vocabulary has no token for {shown}"
+                + (f" and {more} more" if more > 0 else "")
             )
         return np.array([self._ids[token] for token in tokens], np.int32)
 

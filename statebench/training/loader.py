@@ -1,4 +1,4 @@
-"""This process's part of each step's batch, in pieces that fit in memory."""
+"""This process's part of each step's batch, in micro-batches that fit in memory."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -8,10 +8,10 @@ import torch
 from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
 from statebench.tasks.batches import gather
-from statebench.training._pieces import cut
 from statebench.training.curriculum import Lesson, Planner, Share, Shares
 from statebench.training.labels import Labelled, label
 from statebench.training.ladder import Curriculum
+from statebench.training.micro_batches import cut
 from statebench.training.packing import fill, packed
 
 #: Tells this random stream from the planner's.
@@ -25,17 +25,17 @@ class Loader:
         self._ahead: tuple[int, Lesson, Future[list[Labelled]]] | None = None
 
     def load(self, step: int, curriculum: Curriculum) -> tuple[Shares, list[Labelled]]:
-        """The whole step's plan, and this process's pieces of it, which may be none."""
+        """The whole step's plan, and this process's micro-batches of it, which may be none."""
         lesson = self.planner.lesson(step, curriculum)
         if self._ahead and self._ahead[:2] == (step, lesson):
-            pieces = self._ahead[2].result()
+            micro_batches = self._ahead[2].result()
         else:
-            pieces = self._make(step, lesson)
+            micro_batches = self._make(step, lesson)
         if self.config.prefetch:
             # A guess that the curriculum stays. If it moves on, the guess is not used above.
             following = (step + 1, self.planner.lesson(step + 1, curriculum))
             self._ahead = (*following, self._thread.submit(self._make, *following))
-        return lesson.plan, [self._to_device(piece) for piece in pieces]
+        return lesson.plan, [self._to_device(micro_batch) for micro_batch in micro_batches]
 
     def stand_in(self, step: int) -> Labelled:
         """One short program, for a process with none that must still join the gradient exchange."""
@@ -47,11 +47,13 @@ class Loader:
 
     def _make(self, step: int, lesson: Lesson) -> list[Labelled]:
         window = self.config.window
-        pieces = self._windows(step, lesson, window) if window else self._programs(step, lesson)
+        micro_batches = (
+            self._windows(step, lesson, window) if window else self._programs(step, lesson)
+        )
         if self.config.prefetch and self.world.device.type == "cuda":
             with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
-                return [piece.map(torch.Tensor.pin_memory) for piece in pieces]
-        return pieces
+                return [micro_batch.map(torch.Tensor.pin_memory) for micro_batch in micro_batches]
+        return micro_batches
 
     def _programs(self, step: int, lesson: Lesson) -> list[Labelled]:
         # Every process draws the whole step, so that programs of like length can go together.
@@ -93,5 +95,5 @@ class Loader:
     def _label(self, batch: Batch) -> Labelled:
         return label(self.planner.problem.widened(batch), self.config.supervision)
 
-    def _to_device(self, piece: Labelled) -> Labelled:
-        return piece.map(lambda tensor: tensor.to(self.world.device, non_blocking=True))
+    def _to_device(self, micro_batch: Labelled) -> Labelled:
+        return micro_batch.map(lambda tensor: tensor.to(self.world.device, non_blocking=True))

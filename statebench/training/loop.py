@@ -16,17 +16,17 @@ from statebench.runs.weights import save_tensors
 from statebench.runtime.signals import StopRequest
 from statebench.training.attempts import keep_if_ending, return_to_the_best
 from statebench.training.checkpoints import CheckpointWriter
-from statebench.training.journal import Journal, peak_memory_bytes
+from statebench.training.logger import Logger, peak_memory_bytes
 from statebench.training.trainer import Diverged, StepResult, Trainer
 
 log = logging.getLogger(__name__)
 
 
-def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
-    """Train to the last step and write the weights. Only the writing process has a `journal`."""
+def fit(trainer: Trainer, config: RunConfig, logger: Logger | None) -> None:
+    """Train to the last step and write the weights. Only the writing process has a `logger`."""
     world, folder = trainer.world, RunFolder(config.folder)
     with closing(CheckpointWriter(folder.checkpoints)) as checkpoints:
-        _take_steps(trainer, config, journal, checkpoints)
+        _take_steps(trainer, config, logger, checkpoints)
         world.on_writer(checkpoints.wait)
     if trainer.progress.hardest_stage not in (None, trainer.planner.top):
         log.warning(
@@ -38,7 +38,7 @@ def fit(trainer: Trainer, config: RunConfig, journal: Journal | None) -> None:
 
 
 def _take_steps(
-    trainer: Trainer, config: RunConfig, journal: Journal | None, checkpoints: CheckpointWriter
+    trainer: Trainer, config: RunConfig, logger: Logger | None, checkpoints: CheckpointWriter
 ) -> None:
     world, progress = trainer.world, trainer.progress
     logged = dataclasses.replace(progress)
@@ -58,15 +58,15 @@ def _take_steps(
         if validating or result.restarted or due(config.train.log_every):
             speed = (progress.tokens - logged.tokens) / (progress.seconds - logged.seconds)
             row = _row(trainer, result, speed) | (validate(trainer, config) if validating else {})
-            world.on_writer(partial(journal.record, row) if journal else lambda: None)
+            world.on_writer(partial(logger.record, row) if logger else lambda: None)
             logged = dataclasses.replace(progress)
         if trainer.stopping or due(config.train.checkpoint_every):
             world.on_writer(lambda: _checkpoint(trainer, checkpoints))
         if trainer.stopping:
             world.on_writer(checkpoints.wait)
             world.raise_if_stopped()
-        if journal:
-            journal.tick()
+        if logger:
+            logger.tick()
 
 
 def validate(trainer: Trainer, config: RunConfig) -> dict[str, float]:

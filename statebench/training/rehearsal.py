@@ -11,11 +11,11 @@ import torch
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
 from statebench.models.contract import own_randomness
-from statebench.runs._model_checks import keep_off_triton
 from statebench.runs.weights import build_model
 from statebench.runtime.errors import UserError
 from statebench.runtime.world import World
 from statebench.training.checkpoints import newest_sound_checkpoint, save_checkpoint
+from statebench.training.model_checks import keep_off_triton
 from statebench.training.trainer import Trainer
 
 

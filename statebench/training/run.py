@@ -12,74 +12,35 @@ from statebench.config.settings import RunConfig, Target
 from statebench.config.summary import opening_lines
 from statebench.evaluation.cells import cells_for
 from statebench.evaluation.evaluator import evaluate
-from statebench.evaluation.precision import check_rule_is_used
 from statebench.evaluation.store import Result
 from statebench.evaluation.trained import RunAnswerer
 from statebench.models.backbone import Backbone
 from statebench.reports.report import write_report
-from statebench.runs._model_checks import check_contracts, check_size, sample_mixers
-from statebench.runs._provenance import accept, check_unchanged, claim_run, code_of_run
-from statebench.runs._sources import code_of
 from statebench.runs.folder import DECLARED_GATES, RunFolder
 from statebench.runs.kernel_check import check_kernels
 from statebench.runs.live_code import LIVE
+from statebench.runs.provenance import accept, claim_run, code_of_run
+from statebench.runs.source_hash import code_of
 from statebench.runs.weights import load_run
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import done_once, locked, make_writable_folder
 from statebench.runtime.world import World
-from statebench.tasks import TaskError, make_example, training_batch
-from statebench.training._initial import initial_model
-from statebench.training._key_width import narrow_key_warnings
+from statebench.tasks import make_example, training_batch
 from statebench.training.checkpoints import newest_sound_checkpoint
-from statebench.training.curriculum import Planner
-from statebench.training.journal import open_journal
+from statebench.training.init_from import initial_model
+from statebench.training.logger import open_logger
 from statebench.training.loop import fit
-from statebench.training.mirror import check_credentials
+from statebench.training.model_checks import (
+    check_contracts,
+    narrow_key_warnings,
+)
 from statebench.training.optimizers import declared_gates, declaring_matters
-from statebench.training.packing import check_window
+from statebench.training.preflight import check_folder
+from statebench.training.preflight import check_run as check_run
 from statebench.training.rehearsal import rehearse
 from statebench.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-
-
-def check_run(config: RunConfig) -> None:
-    """Raise now what would otherwise go wrong during the run. This writes nothing."""
-    problem = config.problem()
-    try:
-        for length in config.train.lengths:
-            problem.check_length(length)
-    except TaskError as error:
-        raise UserError(f"train.lengths: {error}") from None
-    Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
-    if config.train.window:
-        check_window(problem, config.train.lengths[-1], config.train.window)
-    if config.train.supervision in ("written", "state") and not problem.has_dense_labels:
-        raise UserError(
-            f"train.supervision={config.train.supervision} needs dense labels, and "
-            f"task={problem.task.name} gives no trace; choose answer or all"
-        )
-    if config.train.supervision == "state" and not problem.registers:
-        raise UserError(
-            f"train.supervision=state needs a fixed set of registers, which "
-            f"task={problem.task.name} lacks; choose written, answer or all"
-        )
-    if config.train.evaluate:
-        cells_for(config, problem.vocabulary, Target.all_of(config), config.eval)
-    check_size(config.model, len(problem.vocabulary))
-    check_rule_is_used(sample_mixers(config.model).values(), config.model, config.eval)
-    code_of_run(config)  # hashed as just imported, whatever is edited later
-    _check_folder(config)
-    if config.train.init_from and not RunFolder(config.folder).is_trained:
-        initial_model(config, config.seed)
-    check_credentials(config.wandb)
-
-
-def _check_folder(config: RunConfig) -> None:
-    folder = RunFolder(config.folder)
-    folder.check_holds_only(config)
-    if folder.config_file.exists():
-        check_unchanged(folder)
 
 
 def train_run(config: RunConfig, world: World) -> list[Result]:
@@ -88,7 +49,7 @@ def train_run(config: RunConfig, world: World) -> list[Result]:
     with ExitStack() as stack:
         world.on_writer(lambda: make_writable_folder(folder.path))
         world.on_writer(lambda: stack.enter_context(locked(folder.path)))
-        world.on_writer(lambda: _check_folder(config))
+        world.on_writer(lambda: check_folder(config))
         log.info(opening_lines(config))
         if world.on_writer(lambda: folder.is_trained):
             log.info("%s is already trained", folder.path)
@@ -118,7 +79,7 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         log.warning(warning)
     with ThreadPoolExecutor(max_workers=1) as thread:  # Numba compiles while Triton does
         generator = thread.submit(_compile_generator, config)
-        tune_on = _largest_piece(config) if config.train.autotune else None
+        tune_on = _largest_micro_batch(config) if config.train.autotune else None
         check_kernels(model, world, bf16=config.train.bf16, tune_on=tune_on)
         generator.result()
     facts = _describe(model, config, world)
@@ -129,10 +90,10 @@ def _train(config: RunConfig, folder: RunFolder, world: World) -> None:
         trainer.resume(checkpoint)
         log.info("resuming after step %d", trainer.progress.step)
     with closing(trainer), ExitStack() as stack:
-        journals = []
-        opened = open_journal(config, wandb_id, trainer.progress.step)
-        world.on_writer(lambda: journals.append(stack.enter_context(opened)))
-        fit(trainer, config, journals[0] if journals else None)
+        loggers = []
+        opened = open_logger(config, wandb_id, trainer.progress.step)
+        world.on_writer(lambda: loggers.append(stack.enter_context(opened)))
+        fit(trainer, config, loggers[0] if loggers else None)
 
 
 def _compile_generator(config: RunConfig) -> None:
@@ -149,7 +110,7 @@ def _compile_generator(config: RunConfig) -> None:
     draw()
 
 
-def _largest_piece(config: RunConfig) -> tuple[int, int]:
+def _largest_micro_batch(config: RunConfig) -> tuple[int, int]:
     """Its programs and their tokens, at the longest length."""
     train, problem = config.train, config.problem()
     tokens = train.window or problem.tokens_per_program(train.lengths[-1])

@@ -1,4 +1,4 @@
-"""One optimiser step over the global batch, whatever the number of processes and pieces."""
+"""One optimiser step over the global batch, whatever the number of processes and micro-batches."""
 
 import gc
 import math
@@ -18,9 +18,9 @@ from statebench.runs.weights import load_tensors, private_randomness
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data
 from statebench.runtime.world import World
-from statebench.training._initial import initial_model
 from statebench.training.checkpoints import Progress, load_checkpoint
 from statebench.training.curriculum import Planner
+from statebench.training.init_from import initial_model
 from statebench.training.labels import TERMS, Labelled
 from statebench.training.ladder import Curriculum
 from statebench.training.loader import Loader
@@ -100,12 +100,12 @@ class Trainer:
             self._start_again(step)
             curriculum = planner.at(step, Curriculum())
         lesson = planner.lesson(step, curriculum)
-        plan, pieces = self.loader.load(step, curriculum)
+        plan, micro_batches = self.loader.load(step, curriculum)
         for mixer in self.model.mixers:
             mixer.progress = step / config.steps
         # A mixer with dropout gets noise that a resumed run repeats.
         with private_randomness(hash((self.seed, step, self.world.rank)), self.world.device):
-            loss, accuracy, tokens = self._accumulate_gradients(step, pieces)
+            loss, accuracy, tokens = self._accumulate_gradients(step, micro_batches)
         if curriculum.stage < min(config.head_start, planner.top):
             self.model.blocks[1:].zero_grad()  # optimisers skip what has no gradient
         parameters = self.objective.parameters()
@@ -149,28 +149,30 @@ class Trainer:
         for optimizer in self.optimizers:
             optimizer.state.clear()
 
-    def _accumulate_gradients(self, step: int, pieces: list[Labelled]) -> tuple[float, float, int]:
+    def _accumulate_gradients(
+        self, step: int, micro_batches: list[Labelled]
+    ) -> tuple[float, float, int]:
         """The global batch's loss, accuracy and tokens, with its gradient left in the module."""
         world, terms = self.world, TERMS[self.config.supervision]
-        ours = [sum(piece.counts[term] for piece in pieces) for term in terms]
-        ours.append(sum(piece.size for piece in pieces))  # a penalty is paid at every token
+        ours = [sum(each.counts[term] for each in micro_batches) for term in terms]
+        ours.append(sum(each.size for each in micro_batches))  # a penalty is paid at every token
         terms = terms | {"penalty": self.config.penalty * step / self.config.steps}
         counts = dict(zip(terms, world.sum(ours), strict=True))
         counts = {term: max(1, count) for term, count in counts.items()}  # a window may cut all off
         weights = {
-            term: torch.tensor(weight / counts[term] if pieces else 0.0, device=world.device)
+            term: torch.tensor(weight / counts[term] if micro_batches else 0.0, device=world.device)
             for term, weight in terms.items()
         }
         bf16 = self.config.bf16 and world.device.type == "cuda"
         totals = torch.zeros(2, dtype=torch.float64, device=world.device)
-        work = pieces or [self.loader.stand_in(step)]
-        for piece in work:
-            exchange = world.size == 1 or piece is work[-1]
+        work = micro_batches or [self.loader.stand_in(step)]
+        for micro_batch in work:
+            exchange = world.size == 1 or micro_batch is work[-1]
             with nullcontext() if exchange else self._replica.no_sync():
                 with torch.autocast("cuda", torch.bfloat16) if bf16 else nullcontext():
-                    loss, right = self._forward(piece, weights)
+                    loss, right = self._forward(micro_batch, weights)
                 (loss * world.size).backward()  # the exchange averages, and we want the sum
-            if pieces:
+            if micro_batches:
                 totals += torch.stack([loss.detach().double(), right.double()])
 
         total_loss, total_right, signals = world.sum([*totals.tolist(), world.stop.signal_number])

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import statebench
-from statebench.analysis._fixed_point import PUBLISHED_CYCLES
-from statebench.analysis.two_cycle import round_fraction, search
 from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
+from statebench.studies.fixed_point import PUBLISHED_CYCLES
+from statebench.studies.two_cycle import round_fraction, search
 
 pytestmark = pytest.mark.usefixtures("unrendered")
 

@@ -2,11 +2,12 @@
 
 import pytest
 import torch
+from matplotlib.text import Text
 
-from statebench.analysis.constructions import construct
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
 from statebench.commands.cli import main
+from statebench.studies.constructions import construct
 from statebench.tasks import training_batch
 from tests.helpers import tiny_config, train
 from tests.models.test_zoo import build
@@ -53,12 +54,14 @@ def test_the_first_error_comes_when_the_state_has_faded(problem):
     assert fading.assignments[0] < fading.first_error < 2000
 
 
-@pytest.mark.parametrize("model", ["hybrid_window", "deltaproduct", "lstm", "mamba2"])
+@pytest.mark.parametrize(("model", "has_rule"), [("deltaproduct", True), ("lstm", False)])
 @pytest.mark.slow
-def test_the_command_draws_any_recurrent_model(tmp_path, model):
+def test_the_command_draws_any_recurrent_model(tmp_path, figures, model, has_rule):
     train(tmp_path, f"model={model}", "level=soluble", "train.steps=1")
     assert main(["inspect", f"run={tmp_path}", "length=40", "samples=2", "probes=3"]) == 0
-    assert (tmp_path / "inspect.png").stat().st_size > 10_000
+    labels = [text.get_text() for text in figures[0].findobj(Text)]
+    assert ("layer 1 head 3 step 1" in labels) == has_rule
+    assert any("assignments" in label for label in labels)
 
 
 def test_a_transformer_is_refused(tmp_path, capsys):

@@ -3,7 +3,7 @@ import pytest
 from statebench.commands import positions
 from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.reports.charts import draw_chart
+from statebench.reports.figures.charts import draw_chart
 from tests.helpers import train
 
 pytestmark = pytest.mark.usefixtures("unrendered")

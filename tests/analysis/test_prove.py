@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from statebench.analysis._proof import Undecided
-from statebench.analysis._proof.lines import NOTHING, line_kinds
-from statebench.analysis._proof.search import find_error
-from statebench.analysis._proof.verdict import prove
 from statebench.analysis.inspection.transitions import record_transitions
+from statebench.analysis.proof import Undecided
+from statebench.analysis.proof.lines import NOTHING, line_kinds
+from statebench.analysis.proof.search import find_error
+from statebench.analysis.proof.verdict import prove
 from statebench.commands.cli import main
 from statebench.runs.weights import build_model, checksum, load_run, save_tensors
 from statebench.tasks import make_example, training_batch

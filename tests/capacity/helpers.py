@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from statebench.capacity.plan import Plan
-from statebench.capacity.probes import Seeds, make_probes
-from statebench.capacity.scoring import score
-from statebench.capacity.simulation import REALISTIC, Responder
-from statebench.capacity.words import load_words
+from statebench.studies.capacity.plan import Plan
+from statebench.studies.capacity.probes import Seeds, make_probes
+from statebench.studies.capacity.scoring import score
+from statebench.studies.capacity.simulation import REALISTIC, Responder
+from statebench.studies.capacity.words import load_words
 
 WORDS = load_words(None)
 SMALL_PLAN = Plan(lengths=(40, 80, 160, 320), texts=(2,), distinct=(20, 40), rules=(1, 4, 10, 20))

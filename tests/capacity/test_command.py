@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from statebench.capacity.laws import instruction_capacity
-from statebench.capacity.probes import Seeds, make_probes
 from statebench.commands.cli import main
+from statebench.studies.capacity.laws import instruction_capacity
+from statebench.studies.capacity.probes import Seeds, make_probes
 from tests.capacity.helpers import SMALL_LAWS, SMALL_PLAN, SMALL_RESPONDER, WORDS
 from tests.lm.endpoint import completion, failure, serve
 
@@ -117,7 +117,7 @@ def test_bad_input_is_refused_before_any_work(endpoint, tmp_path, capsys, overri
 
 
 def test_a_missing_library_names_the_extra():
-    script = "import sys, statebench.commands.cli as c; sys.modules['pandas'] = None\n"
+    script = "import sys, statebench.commands.cli as c; sys.modules['rapidfuzz'] = None\n"
     script += "c.main(['capacity'])"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install '.[capacity]'" in result.stderr

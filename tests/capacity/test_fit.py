@@ -6,15 +6,20 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from statebench.capacity.bins import fit_bins
-from statebench.capacity.collapse import fit_collapse
-from statebench.capacity.estimate import NoFit
-from statebench.capacity.fit import LawFit, fit_laws
-from statebench.capacity.laws import AXES, CAPACITIES, fatigue_capacity, instruction_capacity
-from statebench.capacity.mixed import covariance, fit_mixed, pool
-from statebench.capacity.passport import capacities, make_passport
-from statebench.capacity.scoring import OUTCOMES
-from statebench.capacity.simulation import REALISTIC
+from statebench.studies.capacity.bins import fit_bins
+from statebench.studies.capacity.collapse import fit_collapse
+from statebench.studies.capacity.estimate import NoFit
+from statebench.studies.capacity.fit import LawFit, fit_laws
+from statebench.studies.capacity.laws import (
+    AXES,
+    CAPACITIES,
+    fatigue_capacity,
+    instruction_capacity,
+)
+from statebench.studies.capacity.mixed import covariance, fit_mixed, pool
+from statebench.studies.capacity.passport import capacities, make_passport
+from statebench.studies.capacity.scoring import OUTCOMES
+from statebench.studies.capacity.simulation import REALISTIC
 from tests.capacity.helpers import SMALL_LAWS, SMALL_PLAN, SMALL_RESPONDER, simulate
 
 FLOOR = logit(0.95)

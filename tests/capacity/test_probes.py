@@ -4,12 +4,12 @@ from collections import Counter
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from statebench.capacity.plan import Plan
-from statebench.capacity.probes import PROMPT, Seeds, make_probes
-from statebench.capacity.words import load_words
 from statebench.config.composing import compose
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import digest, from_data
+from statebench.studies.capacity.plan import Plan
+from statebench.studies.capacity.probes import PROMPT, Seeds, make_probes
+from statebench.studies.capacity.words import load_words
 from tests.capacity.helpers import WORDS, one_probe
 
 

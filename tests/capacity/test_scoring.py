@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statebench.capacity.plan import Load
-from statebench.capacity.probes import Probe, lines_of
-from statebench.capacity.scoring import score
 from statebench.lm.backend import Reply
+from statebench.studies.capacity.plan import Load
+from statebench.studies.capacity.probes import Probe, lines_of
+from statebench.studies.capacity.scoring import score
 from tests.capacity.helpers import one_probe
 
 PROBE = one_probe(rules=20)  # every word is a trial

@@ -6,15 +6,8 @@ import pytest
 import torch
 
 from statebench.commands.cli import main
-from statebench.config import composing
 from statebench.training.trainer import Trainer
 from tests.helpers import quick, snapshot, start
-
-
-@pytest.fixture(autouse=True)
-def _compose_afresh(monkeypatch):
-    """An error that passed through conftest.py would be shown as one in a user's code."""
-    monkeypatch.setattr(composing, "_composed", composing._composed.__wrapped__)
 
 
 def refusal(capsys, *arguments):

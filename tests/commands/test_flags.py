@@ -1,10 +1,11 @@
 """Hydra's own habits."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 
 from statebench.commands.cli import main
-from statebench.config import composing
 from statebench.config.grids import run_configs
 
 
@@ -47,17 +48,26 @@ def test_cfg_job_works_for_other_commands(command, key, value, capsys):
 
 def test_help_lists_every_model_and_the_chosen_ones_keys(mine, capsys):
     text = printed(capsys, "train", "--help", "model=mine", "--config-dir", mine)
-    for part in (
-        "deltaproduct, fla, gdn2, gdn_exact",
-        "mamba2, mine",
-        "model.mixers.own.depth=3",
-        "config_dir=",
-    ):
+    for part in ("gdn_neg", "mine", "model.mixers.own.depth=3", "config_dir="):
         assert part in text
+    assert "  paper      StateBench as published" in text
+    assert "  zoo        The leaderboard" in text
 
 
-def test_a_run_with_its_default_recipe_is_composed_once(monkeypatch):
-    calls, honest = [], composing._composed
-    monkeypatch.setattr(composing, "_composed", lambda *a: calls.append(a) or honest(*a))
-    run_configs(["model=gdn_pos", "level=soluble", "seed=1", "eval.samples=4"])
-    assert len(calls) == 1
+def test_the_everyday_commands_come_first(capsys):
+    text = printed(capsys, "--help")
+    assert (
+        text.index("  train ")
+        < text.index("  table ")
+        < text.index("  audit ")
+        < text.index("  task ")
+    )
+
+
+def test_an_edited_file_is_read_again(mine):
+    file, depths = Path(mine, "model/mine.yaml"), []
+    for _ in range(2):
+        (config,) = run_configs([f"config_dir={mine}", "model=mine"])
+        depths.append(config.model.mixers["own"]["depth"])
+        file.write_text(file.read_text().replace("depth: 3", "depth: 4"))
+    assert depths == [3, 4]

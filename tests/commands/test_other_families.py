@@ -8,7 +8,7 @@ import pytest
 from statebench.commands.cli import main
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.table import read_table
-from statebench.reports.figures import live_chart
+from statebench.reports.figures.accuracy import live_chart
 from statebench.tasks.swaps import interpreter
 from statebench.tasks.swaps.formats import built_in_format
 from statebench.training.run import check_run

@@ -5,9 +5,9 @@ python -m tests.config.snapshot write    accepts them, as one digest a line of s
 """
 
 import sys
-from importlib import resources
 from pathlib import Path
 
+from statebench.config.files import BUILT_IN, FINISHED, names_in
 from statebench.config.grids import run_configs
 from statebench.runtime.schema import digest
 
@@ -18,15 +18,12 @@ TESTS = (
 )
 
 
-def names_in(group):
-    files = resources.files("statebench.configs").joinpath(group).iterdir()
-    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
-
-
 def commands():
-    sized = [f"scale={s} model={m}" for s in names_in("scale") for m in names_in("model")]
+    groups = ("scale", "model", "experiment")
+    scales, models, experiments = (names_in(group, [BUILT_IN, FINISHED]) for group in groups)
+    sized = [f"scale={scale} model={model}" for scale in scales for model in models]
     # The runs of `longer` are named after the weights of their parents.
-    return sized + [f"experiment={name}" for name in names_in("experiment") if name != "longer"]
+    return sized + [f"experiment={name}" for name in experiments if name != "longer"]
 
 
 def runs_of(command):

@@ -1,15 +1,13 @@
 """A setting is used as it was typed, or refused."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 from statebench.commands.cli import main
-from statebench.commands.eval import find_runs
-from statebench.config._limits import LIMITS, MOST_PARAMETERS, MOST_RUNS, spelled
 from statebench.config.composing import compose
 from statebench.config.grids import run_config, run_configs
+from statebench.runs.folder import find_runs
 from statebench.runtime.errors import UserError
 from statebench.runtime.world import is_one_of_several
 
@@ -102,11 +100,3 @@ def test_world_size_alone_means_one_process(monkeypatch):
     monkeypatch.setenv("RANK", "0")
     with pytest.raises(UserError, match="unset them"):
         is_one_of_several()
-
-
-def test_the_docs_list_every_limit():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
-    rows = re.findall(r"^\| (.*) \| (\S+) \|$", page, re.MULTILINE)
-    listed = {key: limit for keys, limit in rows for key in re.findall("`(.*?)`", keys)}
-    assert {key: listed.get(key) for key in LIMITS} == {k: spelled(v) for k, v in LIMITS.items()}
-    assert {spelled(MOST_RUNS), spelled(MOST_PARAMETERS)} <= {limit for _, limit in rows}

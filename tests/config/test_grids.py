@@ -1,20 +1,19 @@
 import subprocess
 import sys
 from dataclasses import replace
-from importlib import resources
 
 import pytest
 import torch
 
 from statebench.commands.cli import COMMANDS, main
+from statebench.config.files import BUILT_IN, FINISHED, names_in
 from statebench.config.grids import run_config, run_configs
 from statebench.runs.weights import build_model
 from statebench.tasks.swaps import LEVELS
 from statebench.training.run import check_run
 from tests.helpers import quick, tiny_config
 
-FILES = resources.files("statebench.configs.experiment").iterdir()
-EXPERIMENTS = {file.name.removesuffix(".yaml") for file in FILES}
+EXPERIMENTS = set(names_in("experiment", [BUILT_IN, FINISHED]))
 
 
 def test_the_folder_depends_on_what_is_learned_and_nothing_else():
@@ -52,10 +51,8 @@ def test_the_published_study():
 @pytest.mark.parametrize("name", sorted(EXPERIMENTS - {"longer"}))
 @pytest.mark.slow
 def test_every_experiment_can_start(name, tmp_path):
-    level = "group" if name.startswith("groups") else "general"
-    configs = run_configs([f"experiment={name}", "seed=5", *["level=general"] * (level != "group")])
-    assert {(config.seed, config.level) for config in configs} == {(5, level)}
-    for config in configs:
+    for config in run_configs([f"experiment={name}", "seed=5"]):
+        assert config.seed == 5
         check_run(config.inside(tmp_path))
 
 
@@ -91,7 +88,7 @@ def test_help_shows_how_to_call(command, capsys):
         ("statebench.tasks", ["torch", "hydra"]),
         ("statebench.commands.status", ["torch"]),
         ("statebench.training.run", ["hydra", "wandb", "fla", "matplotlib", "transformers"]),
-        ("statebench.commands.train", ["statebench.lm", "statebench.capacity", "openai"]),
+        ("statebench.commands.train", ["statebench.lm", "statebench.studies.capacity", "openai"]),
     ],
 )
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 import pytest
 
-from statebench.config._matching import parameter_count
+from statebench.config.match_parameters import parameter_count
 from statebench.runtime.errors import UserError
 from tests.helpers import tiny_config
 

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from statebench.commands.cli import main
+from statebench.config.files import BUILT_IN
 from statebench.config.grids import run_config
-from statebench.config.layers import BUILT_IN
 from statebench.config.summary import opening_lines
-from statebench.reports._curves import settings_in
+from statebench.reports.series import settings_in
 from statebench.runtime.errors import UserError
 from tests.helpers import tiny_config
 

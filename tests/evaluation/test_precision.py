@@ -6,10 +6,9 @@ from statebench.config.grids import run_config
 from statebench.evaluation.precision import check_precision, state_precision
 from statebench.evaluation.table import read_table
 from statebench.models.backbone import Backbone
-from statebench.models.delta_rule import gated_delta_rule, rounded
-from statebench.models.delta_rule.rounded import rounded_delta_rule
-from statebench.models.dplr import dplr_delta_rule
-from statebench.models.dplr._parity import draw_inputs
+from statebench.models.delta_rule import gated_delta_rule
+from statebench.models.dplr import dplr_delta_rule, rounded
+from statebench.models.dplr.parity import draw_inputs
 from statebench.models.mixer import Mixer
 from tests.helpers import QUICK_EVAL, quick
 
@@ -31,23 +30,22 @@ def test_the_state_is_rounded_after_every_step(bits, dtype):
         step = (x[:, t : t + 1] for x in inputs)
         _, state = gated_delta_rule(*step, initial_state=state, backend="reference", **options)
         state = state.to(dtype).double()
-    _, halfway = rounded_delta_rule(*(x[:, :9] for x in inputs), mantissa_bits=bits, **options)
-    output, ours = rounded_delta_rule(
-        *(x[:, 9:] for x in inputs), initial_state=halfway, mantissa_bits=bits, **options
-    )
+    with state_precision(run_config([f"eval.precision={bits}"]).eval):
+        _, halfway = gated_delta_rule(*(x[:, :9] for x in inputs), **options)
+        output, ours = gated_delta_rule(*(x[:, 9:] for x in inputs), None, halfway, **options)
     torch.testing.assert_close(ours, state, atol=1e-12, rtol=0)
     read = torch.einsum("bhk,bhkv->bhv", torch.nn.functional.normalize(q[:, -1], dim=-1), state)
     torch.testing.assert_close(output[:, -1], read / 2, atol=1e-4, rtol=0)
 
 
 def test_the_option_reaches_the_layers_and_the_variant(trained, monkeypatch):
-    seen = set()
+    seen, honest = set(), rounded.dplr
 
-    def watched(*inputs, mantissa_bits, **options):
+    def watched(*inputs, mantissa_bits):
         seen.add(mantissa_bits)
-        return rounded_delta_rule(*inputs, mantissa_bits=mantissa_bits, **options)
+        return honest(*inputs, mantissa_bits=mantissa_bits)
 
-    monkeypatch.setattr(rounded, "rounded_delta_rule", watched)
+    monkeypatch.setattr(rounded, "dplr", watched)
     arguments = [f"run={trained}", "eval.precision=bf16,3,null", "plot.slices=false", *QUICK_EVAL]
     assert main(["eval", *arguments]) == 0
     assert seen == {7, 3}
@@ -80,8 +78,8 @@ def test_a_call_of_the_other_rule_is_rounded_after_every_step():
     model, inputs = Backbone(config.model, 9), draw_inputs((2, 20, 2, 4, 5), "cpu", torch.float64)
     inputs = {name: x.double() for name, x in inputs.items()}
     state = inputs.pop("initial_state")
-    check_precision(model, config.eval)
-    with state_precision(model, config.eval):
+    check_precision(model.mixers, model.config, config.eval)
+    with state_precision(config.eval):
         output, ours = dplr_delta_rule(**inputs, initial_state=state, output_final_state=True)
     for t in range(20):
         step = {name: x[:, t : t + 1] for name, x in inputs.items()}

@@ -1,6 +1,6 @@
 import pytest
 
-from statebench.config.grids import target_for
+from statebench.config.targets import target_for
 from statebench.lm.answers import read_answer
 from statebench.lm.questions import text_cells
 from tests.helpers import tiny_config

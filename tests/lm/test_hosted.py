@@ -84,12 +84,14 @@ def test_a_solver_is_right_and_nothing_is_paid_for_twice(endpoint, tmp_path):
 
 
 def test_429_500_and_a_time_out_are_retried(endpoint, tmp_path):
-    tries = Counter()
+    tries, retried = Counter(), threading.Event()
 
     def unsteady(prompt):
         tries[prompt] += 1
         if tries[prompt] == 3:
-            time.sleep(3)
+            retried.wait(60)  # until the client has given up on this try
+        if tries[prompt] == 4:
+            retried.set()
         return {1: failure(429), 2: failure(500)}.get(tries[prompt]) or solve(prompt)
 
     endpoint.respond = in_turn(unsteady)

@@ -9,7 +9,7 @@ import transformers
 
 from statebench.commands.cli import main
 from statebench.config.composing import compose
-from statebench.config.grids import target_for
+from statebench.config.targets import target_for
 from statebench.evaluation.table import read_table
 from statebench.lm.answerers import open_backend
 from statebench.lm.answers import read_answer

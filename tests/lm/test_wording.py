@@ -6,8 +6,8 @@ import pytest
 
 from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.lm._wording import wording_of
 from statebench.lm.answers import read_answer
+from statebench.lm.wording import wording_of
 from tests.lm.endpoint import completion, serve
 
 pytestmark = pytest.mark.usefixtures("unrendered")

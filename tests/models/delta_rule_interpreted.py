@@ -13,9 +13,10 @@ import torch
 from delta_rule_trials import TRIALS
 
 from statebench.config.grids import run_config
-from statebench.models._triton_parity import Case, case_errors
-from statebench.models.delta_rule.parity import relative_error, trial_errors
+from statebench.models.delta_rule.parity import trial_errors
 from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.models.kernels.compare import relative_error
+from statebench.models.triton_parity import Case, case_errors
 from statebench.runs.weights import build_model
 from statebench.tasks import training_batch
 from statebench.training.labels import label
@@ -72,7 +73,7 @@ def in_one_graph(layer):
 
 
 def check_the_operators_declared_shapes():
-    from statebench.models.delta_rule._fla_op import chunked_delta_rule
+    from statebench.models.delta_rule.fla_op import chunked_delta_rule
 
     q, k, v = torch.randn(1, 70, 1, 16), torch.randn(1, 70, 1, 16) / 4, torch.randn(1, 70, 1, 32)
     inputs = (q, k, v, -torch.rand(1, 70, 1), torch.rand(1, 70, 1), torch.randn(1, 1, 16, 32), 0.5)

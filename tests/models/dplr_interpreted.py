@@ -6,7 +6,7 @@ import triton.language as tl
 from delta_rule_interpreted import interpret_triton
 from fla.ops.generalized_delta_rule.dplr import chunk_A_bwd, chunk_A_fwd
 
-from statebench.models.dplr._parity import dplr_errors
+from statebench.models.dplr.parity import dplr_errors
 
 if __name__ == "__main__":
     interpret_triton()

@@ -6,10 +6,10 @@ import fla.layers
 import torch
 from delta_rule_interpreted import interpret_triton
 
-from statebench.models.delta_rule.parity import relative_error
 from statebench.models.fla_layer import FlaLayer
 from statebench.models.gdn2 import GatedDeltaNet2
 from statebench.models.kda import KDA
+from statebench.models.kernels.compare import relative_error
 from statebench.models.rwkv7 import RWKV7
 
 WIDTH = 32

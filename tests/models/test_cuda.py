@@ -8,7 +8,8 @@ import torch
 from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.evaluation.table import read_table
-from statebench.models.delta_rule.parity import Comparison, relative_error, trial_errors
+from statebench.models.delta_rule.parity import Comparison, trial_errors
+from statebench.models.kernels.compare import relative_error
 from statebench.runs.kernel_check import TOLERANCE
 from tests.helpers import losses, train
 from tests.models.delta_rule_trials import TRIALS

@@ -5,12 +5,8 @@ import pytest
 import torch
 
 from statebench.models.delta_rule import choose_backend, cpu, dispatch, gated_delta_rule
-from statebench.models.delta_rule.parity import (
-    Comparison,
-    kernel_errors,
-    relative_error,
-    trial_errors,
-)
+from statebench.models.delta_rule.parity import Comparison, kernel_errors, trial_errors
+from statebench.models.kernels.compare import relative_error
 
 from .delta_rule_trials import BASE, TRIALS
 

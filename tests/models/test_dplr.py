@@ -10,8 +10,9 @@ import torch.nn.functional as F
 
 from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.delta_rule.dispatch import FLA_INSTALLED
-from statebench.models.dplr import _cpu_kernels, dplr_delta_rule
-from statebench.models.dplr._parity import dplr_errors, draw_inputs, results_of
+from statebench.models.dplr import dplr_delta_rule
+from statebench.models.dplr.parity import dplr_errors, draw_inputs, rule_on
+from statebench.models.kernels.compare import results_of
 from statebench.runtime.world import using_threads
 
 SHAPE = (2, 40, 2, 16, 32)
@@ -86,21 +87,19 @@ def test_threads_and_strides_change_no_bit():
     dense = inputs((4, 200, 4, 32, 32))
     strided = {name: x.mT.contiguous().mT for name, x in dense.items()}
     with using_threads(1):
-        expected = results_of("cpu", dense)
+        expected = results_of(rule_on("cpu"), dense)
     with using_threads(2):
-        torch.testing.assert_close(results_of("cpu", strided), expected, atol=0, rtol=0)
+        torch.testing.assert_close(results_of(rule_on("cpu"), strided), expected, atol=0, rtol=0)
 
 
-def test_nothing_is_kept_without_a_gradient(monkeypatch):
-    honest, kept = _cpu_kernels.forward, []
+def test_nothing_is_kept_without_a_gradient():
+    def allocated(gradients):
+        watching = torch.profiler.profile(profile_memory=True)
+        with watching as profile, torch.set_grad_enabled(gradients):
+            dplr_delta_rule(**{name: x.requires_grad_() for name, x in inputs().items()})
+        return sum(max(0, event.self_cpu_memory_usage) for event in profile.events())
 
-    def forward(*arguments):
-        kept.append(sum(x.numel() for x in arguments[-2:]))
-        honest(*arguments)
-
-    monkeypatch.setattr(_cpu_kernels, "forward", forward)
-    results_of("cpu", inputs())
-    assert kept[0] == 0 < kept[1]
+    assert allocated(gradients=False) < allocated(gradients=True)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])

@@ -15,10 +15,10 @@ def layer(**options):
 
 def transitions(mixer):
     """The k, v, g and beta that reach the recurrence."""
-    seen, honest = [], mixer.rule
-    mixer.rule = lambda *inputs, **options: seen.extend(inputs) or honest(*inputs, **options)
+    seen, honest = [], mixer.apply_rule
+    mixer.apply_rule = lambda *inputs, **options: seen.extend(inputs) or honest(*inputs, **options)
     mixer(torch.randn(40, 12, 8))
-    mixer.rule = honest
+    del mixer.apply_rule
     return seen[1:]
 
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from statebench.models.delta_rule.parity import relative_error
 from statebench.models.gated_deltanet import GatedDeltaNet
+from statebench.models.kernels.compare import relative_error
 
 WIDTH = 24
 OPTIONS = {"heads": 2, "key_width": 16, "value_width": 32, "beta_max": 2.0, "decay_init": None}

@@ -7,8 +7,8 @@ import numba
 import pytest
 import torch
 
-from statebench.models.delta_rule.parity import relative_error
 from statebench.models.kernels import operations, simd, threads
+from statebench.models.kernels.compare import relative_error
 
 
 def norm(function):

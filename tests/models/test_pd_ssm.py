@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from statebench.models.delta_rule.parity import relative_error
+from statebench.models.kernels.compare import relative_error
 from statebench.models.pd_ssm import PDSSM, plain_scan, scan
 
 

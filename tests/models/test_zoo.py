@@ -7,8 +7,8 @@ import torch
 
 from statebench.config.grids import run_config
 from statebench.models.backbone import Backbone
-from statebench.runs._model_checks import check_contracts
 from statebench.runs.weights import build_model, load_tensors, save_tensors
+from statebench.training.model_checks import check_contracts
 
 FILES = resources.files("statebench.configs.model").iterdir()
 MODELS = sorted(file.name.removesuffix(".yaml") for file in FILES if file.name.endswith(".yaml"))

@@ -9,7 +9,7 @@ from statebench.commands.cli import main
 from statebench.evaluation.metrics import Prediction
 from statebench.evaluation.store import Result
 from statebench.evaluation.table import write_tables
-from statebench.reports._paired import paired_interval
+from statebench.reports.compare import paired_interval
 from tests.reports.helpers import refusal
 
 

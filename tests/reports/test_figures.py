@@ -5,8 +5,8 @@ import pytest
 from statebench.commands.cli import main
 from statebench.config.settings import PlotConfig
 from statebench.evaluation.table import read_table, write_table
-from statebench.reports.charts import draw_chart
-from statebench.reports.figures import length_chart
+from statebench.reports.figures.accuracy import length_chart
+from statebench.reports.figures.charts import draw_chart
 from statebench.reports.qualifiers import qualified
 from statebench.runtime.errors import UserError
 from tests.reports.helpers import ROW, row
@@ -92,7 +92,11 @@ def test_a_bad_cell_is_reported_with_its_line(tmp_path):
         read_table(tmp_path / "results.csv")
 
 
-def test_plot_redraws_from_the_table_alone(tmp_path):
-    write_table(tmp_path / "results.csv", [row(variant="task.resets=[0,0]"), row(length=8)])
+def test_plot_redraws_from_the_table_alone(tmp_path, figures):
+    write_table(tmp_path / "results.csv", [row(value=0.25), row(length=8, value=0.75)])
     assert main(["plot", f"table={tmp_path / 'results.csv'}", "plot.floor=true"]) == 0
-    assert (tmp_path / "accuracy_vs_length.png").stat().st_size > 10_000
+    (axes,) = figures[0].axes
+    assert [[8, 0.75], [ROW.length, 0.25]] in [line.get_xydata().tolist() for line in axes.lines]
+    (floor,) = (area for area in axes.collections if area.get_hatch())
+    heights = {x: y for x, y in floor.get_paths()[0].vertices.tolist() if y >= 0}
+    assert heights[8] > heights[ROW.length]

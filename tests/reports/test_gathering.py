@@ -6,7 +6,7 @@ import pytest
 from statebench import load_results
 from statebench.commands.cli import main
 from statebench.evaluation.table import read_table
-from statebench.reports._gathering import chosen, gather
+from statebench.reports.gather import chosen, gather
 from statebench.runs.folder import RunFolder
 from tests.helpers import QUICK_EVAL
 from tests.reports.helpers import row, stored

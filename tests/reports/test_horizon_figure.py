@@ -4,8 +4,8 @@ import pytest
 
 from statebench.commands.cli import main
 from statebench.evaluation.table import Row, write_table
-from statebench.reports._horizon_figure import Fall, falls_of, first_fall, horizon_figure
-from statebench.reports.terminal import format_rows
+from statebench.reports.figures.horizon import Fall, falls_of, first_fall, horizon_figure
+from statebench.reports.tables.terminal import format_rows
 
 ROW = Row(
     *("a", "gdn_neg", "general", "all", 0, "", "general", "paper", "code", 256),
@@ -60,15 +60,17 @@ def test_the_figure_has_each_seed_and_the_models_published_bins():
     (axes,) = horizon_figure(rows).axes
     drawn = {(line.get_marker(), tuple(map(round, line.get_ydata()))) for line in axes.lines}
     assert drawn == {
-        *(("^", (first_failed,)) for first_failed in (1024, 4096)),
+        *(("o", (first_failed,)) for first_failed in (1024, 4096)),
         *(("*", (end, 8192, 4096, 4096)) for end in (32_768, 64_000)),
     }
 
 
-def test_plot_draws_it_from_a_table(tmp_path):
-    write_table(tmp_path / "results.csv", [ROW, row(variables="all")])
+def test_plot_draws_it_from_a_table(tmp_path, figures):
+    write_table(tmp_path / "results.csv", [ROW, row(length=2048, value=0.5), row(variables="all")])
     assert main(["plot", f"table={tmp_path / 'results.csv'}", "plot.metric=choice"]) == 0
     assert (tmp_path / "horizon_by_variables.pdf").exists()
+    (axes,) = figures[-1].axes
+    assert axes.lines[0].get_xydata().tolist() == [[4, 2048]]
 
 
 def test_the_terminal_shows_each_number_of_variables():

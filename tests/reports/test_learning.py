@@ -1,15 +1,15 @@
 from statebench.commands.cli import main
-from statebench.reports._learning import History, draw_learning
-from statebench.reports._page import Style
+from statebench.reports.figures.learning import History, draw_learning
+from statebench.reports.figures.page import Style
 from tests.helpers import tiny_config
 from tests.reports.helpers import refusal
 
 
-def test_a_plateaus_end_stays_sharp_and_an_old_run_gets_its_stages():
-    lengths, losses = [8, 8, 16, 8, 32, 32, 32], [2, 2, 2, 2, 1, 1, 1]
+def test_a_plateaus_end_stays_sharp():
+    stages, losses = [0, 0, 1, 1, 2, 2, 2], [2, 2, 2, 2, 1, 1, 1]
     metrics = [
-        {"step": i, "tokens": 10 * i, "loss": loss, "accuracy": 0.5, "length": length}
-        for i, (length, loss) in enumerate(zip(lengths, losses, strict=True), start=1)
+        {"step": i, "tokens": 10 * i, "loss": loss, "accuracy": 0.5, "stage": stage}
+        for i, (stage, loss) in enumerate(zip(stages, losses, strict=True), start=1)
     ]
     loss, _, stage = draw_learning(
         [History(tiny_config([]), metrics)], "tokens", 3, False, Style()

@@ -7,10 +7,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from statebench.commands.cli import main
 from statebench.config.settings import PlotConfig
-from statebench.reports._looks import LOOKS, Series, looks_of
-from statebench.reports._page import Style
-from statebench.reports.charts import draw_chart
-from statebench.reports.figures import length_chart
+from statebench.reports.figures.accuracy import length_chart
+from statebench.reports.figures.charts import draw_chart
+from statebench.reports.figures.page import Style
+from statebench.reports.looks import LOOKS, Series, looks_of
 from tests.reports.helpers import refusal, row, run, stored
 
 

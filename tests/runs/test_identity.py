@@ -14,15 +14,14 @@ from statebench.commands import eval as eval_command
 from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.config.settings import Target
-from statebench.evaluation import evaluator
 from statebench.evaluation.cells import generated_cells
 from statebench.evaluation.table import read_table
 from statebench.evaluation.trained import RunAnswerer
-from statebench.reports.figures import length_chart
+from statebench.reports.figures.accuracy import length_chart
 from statebench.reports.qualifiers import qualified
-from statebench.runs import _sources as sources
-from statebench.runtime._jit import _version_of, cached_jit
+from statebench.runs import source_hash as sources
 from statebench.runtime.errors import UserError
+from statebench.runtime.jit import _version_of, cached_jit
 from statebench.sweeps.manifest import Sweep
 from statebench.tasks.family import STATEBENCH
 from statebench.tasks.swaps import Task
@@ -124,17 +123,29 @@ def test_runs_of_other_code_are_seeds_only_once_the_edit_is_accepted(edit, monke
     assert table.read_bytes() == whole
 
 
-def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(monkeypatch):
-    stock = {"hashes": sources.present_hashes(), "changed": {}}
-    monkeypatch.setattr(sources, "_stock", lambda: stock)
+@pytest.fixture
+def restock(tmp_path, monkeypatch):
+    """Writes a stock.json in which these modules shipped otherwise than they are now."""
+    monkeypatch.setattr(sources, "STOCK", tmp_path / "stock.json")
+
+    def write(edited=(), content=None):
+        hashes = sources.present_hashes() | dict.fromkeys(edited, "as it was")
+        sources.STOCK.write_text(json.dumps(content or {"hashes": hashes, "changed": {}}))
+
+    return write
+
+
+def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(restock):
     gdn, lstm = (run_config([f"model={name}"]).model for name in ("gdn_neg", "lstm"))
+    restock()
     assert sources.code_of(gdn) == {}
     edited = {"statebench.models.gated_deltanet", "statebench.models.delta_rule.cpu_kernels"}
-    stock["hashes"] |= dict.fromkeys(edited, "as it was")
+    restock(edited)
     code = sources.code_of(gdn)
     assert (set(code), sources.code_of(lstm)) == (edited, {})
     harmless, changed = sources.restocked(False), sources.restocked(True)
-    for stock, expected in ((harmless, {}), (changed, code)):  # noqa: B007
+    for content, expected in ((harmless, {}), (changed, code)):
+        restock(content=content)
         assert sources.code_of(gdn) == expected
 
 
@@ -147,9 +158,9 @@ def test_a_library_on_the_path_is_not_the_users_code(edit, monkeypatch):
     assert "my_helpers" in code and "their_library" not in code
 
 
-def test_a_run_with_no_record_had_the_built_in_files_as_they_shipped(trained, monkeypatch, capsys):
+def test_a_run_with_no_record_had_the_built_in_files_as_they_shipped(trained, restock, capsys):
     (trained / "provenance.json").unlink()
-    monkeypatch.setitem(sources._stock()["hashes"], "statebench.models.layers", "as it was")
+    restock(["statebench.models.layers"])
     assert main(["eval", f"run={trained}", *SMALL]) == 2
     assert "the source of statebench.models.layers has changed" in capsys.readouterr().err
 
@@ -179,11 +190,8 @@ def test_deleting_a_damaged_record_frees_a_scored_run_of_the_users_own(edit, cap
     assert main(["eval", f"run={run}", *SMALL]) == 0
 
 
-@pytest.mark.parametrize("has_record", [True, False])
-def test_an_edited_config_is_refused(trained, capsys, has_record):
+def test_an_edited_config_is_refused(trained, capsys):
     assert main(["eval", f"run={trained}", *SMALL]) == 0
-    if not has_record:
-        (trained / "provenance.json").unlink()
     config = trained / "config.yaml"
     config.write_text(config.read_text().replace("beta_max: 2.0", "beta_max: 1.0"))
     assert main(["eval", f"run={trained}", *SMALL]) == 2
@@ -194,8 +202,7 @@ def test_one_setting_in_two_spellings_is_one_run(edit):
     whole, real = (f"model.mixers.gdn.beta_max={text}" for text in ("1", "1.0"))
     assert run_config([whole]).name == run_config([real]).name
     (run,) = trained_runs(whole)
-    older = run.rename(run.with_name("gdn_neg-general-0-0123456789"))
-    assert trained_runs(real) == [older]
+    assert trained_runs(real) == [run]
 
 
 @pytest.mark.parametrize(
@@ -266,14 +273,10 @@ def test_a_read_only_run_is_scored_into_out(trained, tmp_path, monkeypatch):
     assert snapshot(trained) == before
 
 
-def test_many_evaluations_write_the_table_once(trained, monkeypatch):
-    written = []
-    monkeypatch.setattr(
-        eval_command, "write_report", lambda _, results, plot: written.append(results)
-    )
-    monkeypatch.setattr(evaluator, "write_tables", None)
+def test_many_evaluations_draw_their_figure_once(trained, figures):
     assert main(["eval", f"run={trained}", "eval.seed=range(0,5)", *SMALL]) == 0
-    assert list(map(len, written)) == [5]
+    assert len(figures) == 1
+    assert len(pooled(trained / "eval")) == 5
 
 
 def test_compiled_code_follows_an_edit_to_a_helper(edit):

@@ -65,7 +65,7 @@ def test_the_other_rule_moves_to_our_kernel_if_that_is_right(check, monkeypatch)
     def as_on_a_gpu(*_, requested, trains, **__):
         return "fla" if requested == "auto" and trains else "triton"
 
-    monkeypatch.setattr("statebench.models._triton_parity.choose_backend", as_on_a_gpu)
+    monkeypatch.setattr("statebench.models.triton_parity.choose_backend", as_on_a_gpu)
     with pytest.raises(UserError, match=r"dplr_delta_rule.*d_k is off"):
         check(reporting(0.5), name="kda_neg")
     wrong_on_fla = f'case "$3" in *fla*) {reporting(0.5)};; *) {reporting(0)};; esac'

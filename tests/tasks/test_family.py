@@ -13,9 +13,9 @@ from statebench.runs.folder import RunFolder
 from statebench.tasks import (
     Family,
     Lexicon,
-    Problem,
     Sample,
     TaskError,
+    build_problem,
     build_vocabulary,
     make_example,
     training_batch,
@@ -60,7 +60,7 @@ class Ends(Family):
 
 def problem_of(task):
     format = task.read_format(None)
-    return Problem(task, task.name, format, build_vocabulary(format, task))
+    return build_problem(task, task.name, format, build_vocabulary(format, task))
 
 
 @pytest.fixture

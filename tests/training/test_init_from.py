@@ -8,7 +8,7 @@ from statebench import load_run
 from statebench.commands.cli import main
 from statebench.config.grids import run_config, run_configs
 from statebench.runs.weights import checksum
-from statebench.training._initial import initial_model
+from statebench.training.init_from import initial_model
 from statebench.training.trainer import Trainer
 from tests.helpers import losses, quick, snapshot, stop_during, train
 

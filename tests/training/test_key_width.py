@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from statebench.runs.weights import build_model
-from statebench.training._key_width import narrow_key_warnings
+from statebench.training.model_checks import narrow_key_warnings
 from tests.helpers import tiny_config, train
 
 NARROW = "model.mixers.gdn.key_width=16"

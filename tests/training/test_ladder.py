@@ -11,7 +11,14 @@ from statebench.commands.cli import main
 from statebench.config.grids import run_config
 from statebench.runs.folder import RunFolder
 from statebench.runtime.errors import UserError
-from statebench.tasks import Family, Lexicon, Problem, Sample, build_vocabulary, training_batch
+from statebench.tasks import (
+    Family,
+    Lexicon,
+    Sample,
+    build_problem,
+    build_vocabulary,
+    training_batch,
+)
 from statebench.training import ladder
 from statebench.training.curriculum import Planner
 from statebench.training.ladder import PATIENCE, Curriculum, climb, rungs_of
@@ -71,7 +78,7 @@ class Last(Family):
 
 def problem_of(task):
     format = task.read_format(None)
-    return Problem(task, task.name, format, build_vocabulary(format, task))
+    return build_problem(task, task.name, format, build_vocabulary(format, task))
 
 
 def test_a_users_family_needs_only_its_dials():

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from statebench.commands.cli import main
-from statebench.config.grids import run_configs, targets_for
+from statebench.config.grids import run_configs
 from statebench.config.settings import Target
+from statebench.config.targets import targets_for
 from statebench.evaluation.cells import target_variant
 from statebench.evaluation.table import read_table
-from statebench.reports._learning import History
-from statebench.reports.format_grid import format_grid
+from statebench.reports.figures.format_grid import format_grid
+from statebench.reports.figures.learning import History
 from statebench.runtime.errors import UserError
-from statebench.tasks import Problem, TaskError, training_batch
+from statebench.tasks import TaskError, build_problem, training_batch
 from statebench.training.run import check_run
 from tests.helpers import QUICK_EVAL, tiny_config, train
 from tests.reports.helpers import row as table_row
@@ -34,7 +35,7 @@ def test_each_program_is_one_of_a_parts_own_in_the_share_of_its_weight():
     mixed = config.problem()
     batch, found = draw(mixed, range(1200)), Counter()
     for part in config.parts:
-        own = draw(Problem(part.task, part.level, part.format, mixed.vocabulary), range(1200))
+        own = draw(build_problem(part.task, part.level, part.format, mixed.vocabulary), range(1200))
         for row, end in enumerate(own.lengths):
             if batch.tokens[row, : batch.lengths[row]].tolist() == own.tokens[row, :end].tolist():
                 found[part.level, part.format.name] += 1

@@ -7,7 +7,7 @@ import torch
 
 import statebench
 from statebench.commands.cli import main
-from statebench.runs._provenance import recipe_of, settings_recipe
+from statebench.runs.identity import recipe_of, settings_recipe
 from statebench.runs.weights import build_model
 from statebench.training.objective import Objective
 from statebench.training.optimizers import build_optimizers

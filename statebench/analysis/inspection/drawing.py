@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from statebench.analysis.inspection.trajectory import Trajectory
 from statebench.analysis.inspection.transitions import Readings, Transitions
-from statebench.reports._looks import LOOKS
-from statebench.reports._page import plain_text
-from statebench.reports.charts import GUIDE
+from statebench.reports.figures.charts import GUIDE
+from statebench.reports.figures.page import plain_text
+from statebench.reports.looks import LOOKS
 
 Roles = Mapping[tuple[str, ...], NDArray[np.int64]]
 COLOURS = [colour for colour, _ in LOOKS.values()][3:] + [c for c, _ in LOOKS.values()][:3]
@@ -57,7 +57,7 @@ def _by_role(
             colour = "black" if mean > top / 2 else "white"
             axes.text(column, row, f"{mean:.3f}", ha="center", va="center", size=7, color=colour)
     words = [plain_text(word) for kind in roles for word in kind]
-    axes.set_xticks(range(len(words)), words, rotation=90 * (max(map(len, words)) > 4))
+    axes.set_xticks(range(len(words)), words, rotation=(90 if max(map(len, words)) > 4 else 0))
     axes.set_yticks(range(len(channels)), channels, size=8)
     for edge in np.cumsum([len(kind) for kind in roles])[:-1]:
         axes.axvline(edge - 0.5, color="white", linewidth=4)

@@ -10,12 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from statebench.evaluation.precision import replaced_rule
 from statebench.models.backbone import Backbone
-from statebench.models.delta_rule import gated_delta_rule
-from statebench.models.delta_rule.reference import l2_normalize
-from statebench.models.dplr._dispatch import substituted
-from statebench.models.dplr._reference import dplr as plain_dplr
+from statebench.models.dplr.reference import dplr as plain_dplr
+from statebench.models.kernels.substitute import substituted
 from statebench.tasks import Batch, Problem
 from statebench.tasks.growing.task import SCRATCH
 from statebench.tasks.swaps import SwapProblem
@@ -49,22 +46,16 @@ def record_transitions(model: Backbone, batch: Batch) -> Transitions:
         steps = length // tokens.shape[1]
         recorded.append(torch.stack(readings).reshape(3, tokens.numel(), -1).float().cpu())
         channels.extend(
-            f"layer {layers[-1]} head {head}" + (f" step {step}" * (steps > 1))
+            f"layer {layers[-1]} head {head}" + (f" step {step}" if steps > 1 else "")
             for step in range(steps)
             for head in range(heads)
         )
-
-    def delta(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, **options: Any) -> Any:
-        key = l2_normalize(k) if options["use_qk_l2norm_in_kernel"] else k
-        record(beta, g.exp(), g.exp() * (1 - beta * key.square().sum(-1)))
-        return gated_delta_rule(q, k, v, g, beta, **options)
 
     def dplr(*arguments: Any) -> tuple[Tensor, Tensor]:
         record(*_as_delta_step(arguments[1], *arguments[3:6]))
         return plain_dplr(*arguments)
 
     with ExitStack() as stack:
-        stack.enter_context(replaced_rule(model, delta))
         stack.enter_context(substituted(dplr))
         for layer, mixer in enumerate(model.mixers):
             stack.enter_context(

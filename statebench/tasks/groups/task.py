@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from statebench.runtime.schema import Text
 from statebench.tasks.family import Family, Lexicon, PlainFormat
-from statebench.tasks.groups._tables import IDENTITY, FiniteGroup, factors_of, group_named
+from statebench.tasks.groups.tables import IDENTITY, FiniteGroup, factors_of, group_named
 
 #: It opens every prompt, so that a recurrent model has a token at which to set its state up.
 START = "factors"

@@ -70,7 +70,7 @@ class GrowingTask(Family):
     def check_room(self, length: int) -> None:
         live = max(self.live) + int(self.growth * length)
         if self.named is not None and self.named < live:
-            when = f" after {length:,} assignments" * bool(length)
+            when = f" after {length:,} assignments" if length else ""
             raise TaskError(f"task.named={self.named} is fewer than the {live:,} live ones{when}")
 
     @classmethod

@@ -103,7 +103,7 @@ class Task(Family):
             *format.register_words(max(self.variables)),
             *(token for token in sorted(in_templates) if not token.startswith("{")),
             *map(str, range(self.values) if "{number}" in in_templates else ()),
-            *[str(self.values)] * ("{modulus}" in in_templates),
+            *([str(self.values)] if "{modulus}" in in_templates else []),
         ]
 
 

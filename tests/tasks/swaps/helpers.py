@@ -5,7 +5,7 @@ from importlib.resources import files
 import yaml
 from hypothesis import strategies as st
 
-from statebench.tasks import Problem, build_vocabulary, make_example
+from statebench.tasks import build_problem, build_vocabulary, make_example
 from statebench.tasks.swaps import Format, Task
 from statebench.tasks.swaps.interpreter import parse
 
@@ -33,7 +33,7 @@ def load_task(preset="small", **changes):
 
 def problem_of(task, level="general", format="code"):
     wording = load_format(format)
-    return Problem(task, level, wording, build_vocabulary(wording, task))
+    return build_problem(task, level, wording, build_vocabulary(wording, task))
 
 
 def example_of(problem, index=0, length=32, seed=0):

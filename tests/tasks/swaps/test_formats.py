@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from statebench.tasks import Problem, TaskError, Vocabulary, build_vocabulary
+from statebench.tasks import TaskError, Vocabulary, build_problem, build_vocabulary
 from statebench.tasks.swaps import LEVELS, Format
 from statebench.tasks.swaps.interpreter import ASSIGNMENTS, run
 
@@ -131,7 +131,7 @@ def test_a_larger_vocabulary_says_a_smaller_task_in_the_same_words():
 def test_what_a_vocabulary_cannot_say_is_refused_by_name(changes, format, message):
     vocabulary = build_vocabulary(load_format("code"), load_task())
     with pytest.raises(TaskError, match=message):
-        Problem(load_task(**changes), "general", load_format(format), vocabulary)
+        build_problem(load_task(**changes), "general", load_format(format), vocabulary)
 
 
 def test_a_format_with_too_few_values_refuses():

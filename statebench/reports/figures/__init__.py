@@ -1,0 +1,1 @@
+"""Scores as figures. Importing any of these modules imports Matplotlib."""

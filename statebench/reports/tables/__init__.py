@@ -1,0 +1,1 @@
+"""Scores as text: for the terminal, and as Markdown, LaTeX or CSV."""

@@ -1,0 +1,1 @@
+"""Studies of their own, built on the library. Only commands import them."""

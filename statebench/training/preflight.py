@@ -1,0 +1,53 @@
+"""What is checked about a run before any of it is done."""
+
+from statebench.config.settings import RunConfig, Target
+from statebench.evaluation.cells import cells_for
+from statebench.evaluation.precision import check_precision
+from statebench.runs.folder import RunFolder
+from statebench.runs.provenance import check_unchanged, code_of_run
+from statebench.runtime.errors import UserError
+from statebench.tasks import TaskError
+from statebench.training.curriculum import Planner
+from statebench.training.init_from import initial_model
+from statebench.training.model_checks import check_size, sample_mixers
+from statebench.training.packing import check_window
+from statebench.training.wandb_mirror import check_credentials
+
+
+def check_run(config: RunConfig) -> None:
+    """Raise now what would otherwise go wrong during the run. This writes nothing."""
+    problem = config.problem()
+    try:
+        for length in config.train.lengths:
+            problem.check_length(length)
+    except TaskError as error:
+        raise UserError(f"train.lengths: {error}") from None
+    Planner(problem, config.train, config.seed)  # refuses a stage that has no programs
+    if config.train.window:
+        check_window(problem, config.train.lengths[-1], config.train.window)
+    if config.train.supervision in ("written", "state") and not problem.has_dense_labels:
+        raise UserError(
+            f"train.supervision={config.train.supervision} needs dense labels, and "
+            f"task={problem.task.name} gives no trace; choose answer or all"
+        )
+    if config.train.supervision == "state" and not problem.registers:
+        raise UserError(
+            f"train.supervision=state needs a fixed set of registers, which "
+            f"task={problem.task.name} lacks; choose written, answer or all"
+        )
+    if config.train.evaluate:
+        cells_for(config, problem.vocabulary, Target.all_of(config), config.eval)
+    check_size(config.model, len(problem.vocabulary))
+    check_precision(sample_mixers(config.model).values(), config.model, config.eval)
+    code_of_run(config)  # hashed as just imported, whatever is edited later
+    check_folder(config)
+    if config.train.init_from and not RunFolder(config.folder).is_trained:
+        initial_model(config, config.seed)
+    check_credentials(config.wandb)
+
+
+def check_folder(config: RunConfig) -> None:
+    folder = RunFolder(config.folder)
+    folder.check_holds_only(config)
+    if folder.config_file.exists():
+        check_unchanged(folder)
