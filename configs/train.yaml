@@ -55,13 +55,13 @@ train:
   gate_warmup: 0.0          # share of the steps over which that factor rises from 1
   betas: [0.9, 0.95]
   weight_decay: 0.01
-  warmup: 0.02              # share of the steps over which the rate rises from 0
+  warmup: 0.02              # share of the steps over which the learning rate rises from 0
   decay: 0.7                # share of the steps, at the end, over which it falls to 0
   clip: 1.0                 # largest gradient norm; null: none
   bf16: true                # autocast on CUDA; a CPU always trains in fp32
 
   # The rest does not change what is learned, and may differ when a run is resumed.
-  micro_batch_tokens: 16384 # a larger batch accumulates gradients over pieces of this size
+  micro_batch_tokens: 16384 # a larger batch accumulates gradients over micro-batches of this size
   log_every: 50
   validate_every: 500
   validation_samples: 32    # 0: no validation

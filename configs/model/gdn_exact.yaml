@@ -1,6 +1,6 @@
 # @package _global_
 # A layer whose transitions are rounded until they are exact, under a standard layer with
-# eigenvalues in [0, 1]. See docs/horizon.md.
+# eigenvalues in [0, 1]. See docs/models.md.
 model:
   pattern: [exact, gdn]
   feed_forward: 0

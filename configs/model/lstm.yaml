@@ -5,7 +5,7 @@ mixers:
     target: statebench.models.lstm.LSTM
     hidden_width: ${model.width}
 tuned:
-  - when: {scale: tiny}   # chosen on validation programs; see docs/horizon.md
+  - when: {scale: tiny}   # chosen on validation programs
     model: {layers: 1, mixers: {lstm: {hidden_width: 192}}}
     train:
       steps: 14000

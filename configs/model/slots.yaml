@@ -1,5 +1,5 @@
 # @package _global_
-# One layer that learns to read one slot and write another. See docs/horizon.md.
+# One layer that learns to read one slot and write another. See docs/models.md.
 model:
   pattern: [slots]
   layers: 1
@@ -19,7 +19,7 @@ model:
 train:
   penalty: 1.0
 tuned:
-  - when: {scale: tiny}   # chosen on validation programs; see docs/horizon.md
+  - when: {scale: tiny}   # chosen on validation programs
     train:
       steps: 4000
       batch: 320

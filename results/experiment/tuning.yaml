@@ -18,7 +18,7 @@ plot:
   slices: false
 model: {width: 64, layers: 2, feed_forward: 128}
 grid:
-  # The same three rates for each family, on the hardest level that it should learn.
+  # The same three learning rates for each family, on the hardest level that it should learn.
   - ["model=gdn_neg,hybrid_neg", level=general, "train.lr=5e-3,1e-2,2e-2"]
   - ["model=transformer_rope,transformer_nope", level=aperiodic, "train.lr=5e-3,1e-2,2e-2"]
   # Depth for NoPE.

@@ -1,5 +1,5 @@
 # @package _global_
-# The same three rates for every model of experiment=zoo, on validation programs.
+# The same three learning rates for every model of experiment=zoo, on validation programs.
 defaults: [zoo, _self_]
 seed: 100
 eval:

@@ -59,7 +59,7 @@ def _narrow_matrices(model: Backbone) -> list[Tensor]:
 
 
 def learning_rate(step: int, config: TrainConfig) -> float:
-    """The rate at `step`, counted from 1: a linear rise, a plateau and a linear fall."""
+    """The learning rate at `step`, counted from 1: a linear rise, a plateau and a linear fall."""
     rise = step / max(1.0, config.warmup * config.steps)
     fall = (config.steps - step + 1) / max(1.0, config.decay * config.steps)
     return config.lr * min(1.0, rise, fall)

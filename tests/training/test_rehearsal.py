@@ -7,12 +7,12 @@ import torch
 
 import statebench
 from statebench.commands.cli import main
+from statebench.config.files import BUILT_IN, names_in
 from statebench.runs.identity import recipe_of, settings_recipe
 from statebench.runs.weights import build_model
 from statebench.training.objective import Objective
 from statebench.training.optimizers import build_optimizers
 from statebench.training.rehearsal import rehearse
-from tests.config.snapshot import names_in
 from tests.helpers import quick, stop_during, tiny_config, train
 from tests.models.test_contract import using
 
@@ -63,7 +63,7 @@ def test_training_rehearses_a_users_mixer_first(tmp_path):
     assert not (tmp_path / "config.yaml").exists()
 
 
-@pytest.mark.parametrize("name", sorted(set(names_in("model")) - {"fla"}))
+@pytest.mark.parametrize("name", sorted(set(names_in("model", [BUILT_IN])) - {"fla"}))
 def test_every_built_in_model_passes(name):
     rehearse(tiny_config([f"model={name}"]), torch.device("cpu"), bf16=True)
 

@@ -16,7 +16,7 @@ MOST_OPTIONS = 5
 
 @dataclass(frozen=True)
 class GroupTask(Family):
-    """`factors 213 132 product ?= 312;`. docs/beyond.md defines the groups and their words."""
+    """`factors 213 132 product ?= 312;`. docs/tasks.md defines the groups and their words."""
 
     group: Text
     inputs: Literal["all", "generators"]

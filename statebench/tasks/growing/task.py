@@ -45,7 +45,7 @@ class SpelledFormat(PlainFormat):
 
 @dataclass(frozen=True)
 class GrowingTask(Family):
-    """docs/beyond.md defines each field in full."""
+    """docs/tasks.md explains the fields."""
 
     live: Several[Population]  # at first; each program draws from these
     growth: Proportion  # further live variables, an assignment

@@ -44,7 +44,7 @@ _Wording = Annotated[str, Field(min_length=1)]  # its spaces and line breaks cou
 
 @dataclass(frozen=True)
 class Format(Checked):
-    """One file of `configs/format`. `docs/formats.md` explains how to write one."""
+    """One file of `configs/format`. `docs/extending.md` explains how to write one."""
 
     name: _Prose
     instruction: _Prose  # for pretrained models only

@@ -65,7 +65,7 @@ def _candidates(
     variables = range(len(answer))
     if task.options == "exchangeable":
         movable = [variable for variable in variables if variable != program[-1, TARGET]]
-        # Even shuffles first: the length alone can tell the answer's parity (docs/shortcuts.md).
+        # Even shuffles first: the length alone can tell the answer's parity (docs/analysis.md).
         yield from (_shuffle(answer, movable, stream, even=True) for _ in range(_ATTEMPTS))
         yield from (_shuffle(answer, movable, stream) for _ in range(_ATTEMPTS))
     elif level == "general":

@@ -1,4 +1,4 @@
-"""The generator again, in plain Python, written to be read beside `docs/benchmark.md`.
+"""The generator again, in plain Python, written to be read beside `docs/tasks.md`.
 
 It draws from `random.Random`, so it gives other programs of the same distribution. Tests compare
 the two distributions, and `benchmarks/generator.py` compares the speeds.

@@ -26,7 +26,7 @@ MAX_FILLER_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Task(Family):
-    """One file of `configs/task`. `docs/benchmark.md` defines each field in full."""
+    """One file of `configs/task`. `docs/tasks.md` explains the fields."""
 
     variables: Several[Annotated[Whole, Field(ge=2)]]  # each program draws its count from these
     values: Annotated[Whole, Field(ge=2, le=MAX_VALUES)]
