@@ -11,10 +11,12 @@ for good says what that means for existing runs:
 import ast
 import hashlib
 import json
+import os
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -57,10 +59,15 @@ def code_behind(classes: Iterable[str]) -> dict[str, str]:
 
 def is_library(path: str | Path) -> bool:
     """Whether a file belongs to Python or to an installed package."""
+    file = Path(path).resolve()
+    return any(map(file.is_relative_to, _library_folders(*map(os.path.abspath, sys.path))))
+
+
+@cache
+def _library_folders(*search_path: str) -> list[Path]:
     # Packages are also installed outside site-packages, with --target or through .pth files.
-    installed = (each for each in map(Path, sys.path) if any(each.glob("*.dist-info")))
-    folders = [Path(sysconfig.get_path("stdlib")), *installed]
-    return any(Path(path).resolve().is_relative_to(each.resolve()) for each in folders)
+    installed = (each for each in map(Path, search_path) if any(each.glob("*.dist-info")))
+    return [each.resolve() for each in (Path(sysconfig.get_path("stdlib")), *installed)]
 
 
 def _module_and_name(target: str) -> tuple[str, str]:

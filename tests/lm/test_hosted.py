@@ -412,10 +412,11 @@ def test_another_limit_field_is_asked_anew(endpoint):
     assert ["max_tokens" in request for request in endpoint.received] == [False] * 8 + [True] * 8
 
 
-def test_a_new_language_model_joins_a_table_that_has_no_list_of_runs(endpoint, trained, tmp_path):
+def test_a_table_with_no_list_of_runs_is_replaced_only_when_asked(endpoint, trained, tmp_path):
     assert main(["eval", f"run={trained}", "out=out", "plot.slices=false", *QUICK_EVAL]) == 0
     (tmp_path / "out/runs.json").unlink()
-    assert main(arguments(endpoint, f"run={trained}")) == 0
+    assert main(arguments(endpoint, f"run={trained}")) == 2
+    assert main(arguments(endpoint, f"run={trained}", "overwrite=true")) == 0
     assert {row.model for row in read_table(tmp_path / "out/results.csv")} == {
         "gdn_neg",
         "org/solver",
