@@ -19,6 +19,7 @@ run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
 
 model:
   match_parameters: null   # a number, or a model's name: sets model.feed_forward to match it
+  first_decay: 0.0         # least decay per token of a Gated DeltaNet in the first of several layers
   tuning: true             # false sets aside the `tuned` list of the model's file
 
 train:

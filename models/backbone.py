@@ -85,6 +85,8 @@ class Backbone(nn.Module):
         self.embedding = nn.Embedding(vocabulary_size, config.width)
         self.after_embedding = _extra_norm(config)
         self.blocks = nn.ModuleList(Block(config, kind) for kind in config.layout)
+        if config.layers > 1:
+            self.mixers[0].least_decay = config.first_decay
         self.before_head = RMSNorm(config.width)
         self.head = nn.Linear(config.width, vocabulary_size, bias=False)
         # Either way, the first block meets embeddings of unit variance.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from statebench.runtime.schema import Whole
+from statebench.runtime.schema import Amount, Whole
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class ModelConfig:
     mixers: Mapping[str, Mapping[str, Any]]
     #: Also normalise the embeddings and each sub-layer's output, as the published models do.
     extra_norms: bool = False
+    #: The least decay rate per token of a Gated DeltaNet that is the first of several layers.
+    first_decay: Amount = 0.0
 
     def __post_init__(self) -> None:
         for key, least in (("width", 1), ("layers", 1), ("feed_forward", 0)):

@@ -83,4 +83,4 @@ class GatedDeltaNet(DeltaMixer):
         if not self.decays:
             return logits.new_zeros(*x.shape[:-1], self.heads), self.beta_max * beta_logit.sigmoid()
         g = -self.A_log.to(precision).exp() * F.softplus(decay_logit + self.dt_bias)
-        return g, self.beta_max * beta_logit.sigmoid()
+        return g - self.least_decay if self.least_decay else g, self.beta_max * beta_logit.sigmoid()

@@ -5,14 +5,17 @@ eval:
   split: validation
   lengths: [256]
   samples: 128
+model:
+  first_decay: 0.0
 train:
+  drill: 0.0
   validation_samples: 0
 plot:
   slices: false
 grid:
   - [&reflecting "model=gdn_neg,kda_neg,gdn2,deltaproduct,hybrid_neg", level=general,
      train.steps=3000, &seeds "seed=100,101,102"]
-  - [model=rwkv7, level=general, train.steps=5500, *seeds]
+  - [model=rwkv7, level=general, train.steps=8000, *seeds]
   - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
   - [model=gdn_pos, level=aperiodic, train.steps=1800, *seeds]
   - [model=rwkv7, level=aperiodic, train.steps=2200, *seeds]

@@ -58,6 +58,8 @@ def _departures(config: RunConfig) -> list[str]:
         found.append(f"{_LABELS[train.supervision]}, not the next-token loss")
     if (model.width, model.layers) != (640, 10):
         found.append(f"width {model.width} and depth {model.layers}, not 640 and 10")
+    if model.first_decay and model.layers > 1:
+        found.append("a first layer that must forget")
     if (train.steps, train.batch, train.batch_unit) != (8000, 524_288, "tokens"):
         batch = train.batch
         if train.window and train.batch_unit == "tokens":  # a step holds whole windows

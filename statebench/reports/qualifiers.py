@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statebench.config.settings import TrainConfig
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row
+from statebench.models.config import ModelConfig
 from statebench.reports.series import cap_of, settings_in, tests_what_was_trained
 from statebench.runs.folder import LEARNED, WHOLE_TASK, Learned
 from statebench.runtime.schema import spell
@@ -15,8 +16,9 @@ from statebench.runtime.schema import spell
 CLAIMS = (LEARNED, HORIZON_THRESHOLD, 1.0)
 #: A setting that is newer than a table had its default then.
 _OMITTED = {
-    f"train.{field.name}": spell(field.default)
-    for field in dataclasses.fields(TrainConfig)
+    f"{group}.{field.name}": spell(field.default)
+    for group, kind in (("model", ModelConfig), ("train", TrainConfig))
+    for field in dataclasses.fields(kind)
     if isinstance(field.default, float)
 }
 

@@ -188,7 +188,9 @@ def _config_of(data: Mapping[str, Any]) -> RunConfig:
 
 def _training(config: RunConfig) -> str:
     identity = config.identity()
-    model = {key: identity["model"][key] for key in ("width", "layers", "feed_forward")}
+    model = {
+        key: identity["model"][key] for key in ("width", "layers", "feed_forward", "first_decay")
+    }
     train = {key: item for key, item in identity["train"].items() if key != "supervision"}
     train |= {key: digest(train[key]) if train[key] else None for key in ("stages", "weights")}
     return " ".join(differences({"model": model, "train": train}, {}))

@@ -2,6 +2,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from statebench.config.grids import run_config
+from statebench.models.backbone import Backbone
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.models.kernels.compare import relative_error
 
@@ -151,3 +153,12 @@ def test_without_decay_nothing_fades_and_no_weight_is_idle():
     g, beta = layer.gates(x)
     assert g.shape == beta.shape and not g.any()
     assert all(gradient.any() for gradient in with_gradients(layer, x))
+
+
+@pytest.mark.parametrize(("layers", "least"), [(1, [0.0]), (3, [0.005, 0.0, 0.0])])
+def test_the_first_of_several_layers_must_forget(layers, least):
+    model = Backbone(run_config([f"model.layers={layers}"]).model, 9)
+    for mixer, rate in zip(model.mixers, least, strict=True):
+        mixer.A_log.data.fill_(-50)
+        g, _ = mixer.gates(torch.randn(2, 5, 64))
+        torch.testing.assert_close(g, torch.full_like(g, -rate))
