@@ -12,7 +12,7 @@ from statebench.training.trainer import Trainer
 
 MODELS = (
     *("gdn_neg", "kda_neg", "gdn2", "rwkv7", "mamba2", "pd_ssm", "lstm"),
-    *("hybrid_window", "transformer_window"),
+    *("kda_signed", "mamba3", "m2rnn", "hybrid_window", "transformer_window"),
 )
 
 

@@ -19,7 +19,7 @@ run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
 
 model:
   match_parameters: null   # a number, or a model's name: sets model.feed_forward to match it
-  first_decay: 0.0         # least decay per token of a Gated DeltaNet in the first of several layers
+  first_decay: 0.0         # the first layer's state decays by at least this much per token
   tuning: true             # false sets aside the `tuned` list of the model's file
 
 train:

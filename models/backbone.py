@@ -85,7 +85,10 @@ class Backbone(nn.Module):
         self.embedding = nn.Embedding(vocabulary_size, config.width)
         self.after_embedding = _extra_norm(config)
         self.blocks = nn.ModuleList(Block(config, kind) for kind in config.layout)
-        if config.layers > 1:
+        if config.first_decay:
+            if self.mixers[0].least_decay is None:
+                name = type(self.mixers[0]).__name__
+                raise ValueError(f"model.first_decay must be 0: this {name} has no `least_decay`")
             self.mixers[0].least_decay = config.first_decay
         self.before_head = RMSNorm(config.width)
         self.head = nn.Linear(config.width, vocabulary_size, bias=False)
@@ -142,8 +145,9 @@ class Backbone(nn.Module):
         return sum(each.numel() * (2 if each.is_complex() else 1) for each in self.parameters())
 
     def state_size(self, tokens: int) -> int:
-        """How many numbers the model keeps about one sequence of `tokens` tokens."""
-        return sum(mixer.state_size(tokens) for mixer in self.mixers)
+        """How many numbers the model keeps about one sequence of `tokens`; 0 if not declared."""
+        sizes = [mixer.state_size(tokens) for mixer in self.mixers]
+        return sum(sizes) if all(sizes) else 0
 
     def backend_name(self) -> str:
         """The kernels that train this model where it is now, for the log."""

@@ -20,7 +20,7 @@ class ModelConfig:
     mixers: Mapping[str, Mapping[str, Any]]
     #: Also normalise the embeddings and each sub-layer's output, as the published models do.
     extra_norms: bool = False
-    #: The least decay rate per token of a Gated DeltaNet that is the first of several layers.
+    #: The least decay rate per token of the first layer.
     first_decay: Amount = 0.0
 
     def __post_init__(self) -> None:

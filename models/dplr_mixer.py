@@ -18,11 +18,16 @@ class DplrMixer(RuleMixer):
     backends, plain_backend = BACKENDS, "reference"
 
     def apply_rule(
-        self, *inputs: Tensor, memory: Tensor | None, scale: float | None = None
+        self,
+        *inputs: Tensor,
+        memory: Tensor | None,
+        scale: float | None = None,
+        diagonal: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """The recurrence on q, k, v, a, b and gk: what is read [B, T, H, V], and the memory."""
+        """What is read [B, T, H, V], and the memory, from q, k, v, a, b and gk or `diagonal`."""
         read, memory = dplr_delta_rule(
             *inputs,
+            diagonal=diagonal,
             scale=scale,
             initial_state=memory,
             output_final_state=True,

@@ -51,6 +51,7 @@ class GatedDeltaNet(DeltaMixer):
         self.decays = heads if decay else 0
         self.decay_and_beta = nn.Linear(width, self.decays + writes, bias=False)
         if decay:
+            self.least_decay = 0.0
             self.A_log, self.dt_bias = map(nn.Parameter, initial_decay(heads, decay_init))
         self.add_output(width)
 

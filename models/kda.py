@@ -39,6 +39,7 @@ class KDA(DplrMixer):
         self.convolution = ShortConvolution(sum(self.qkv_sizes), conv_size)
         self.decay = low_rank(width, value_width, heads * key_width, bias=False)
         self.A_log, self.dt_bias = map(nn.Parameter, initial_decay(heads, decay_init, key_width))
+        self.least_decay = 0.0
         self.beta = nn.Linear(width, self.gate_count(), bias=False)
         self.output_gate = low_rank(width, value_width, heads * value_width, bias=True)
         self.norm_weight = nn.Parameter(self.dt_bias.new_ones(value_width))
@@ -71,9 +72,17 @@ class KDA(DplrMixer):
         qkv, history = self.convolution(self.qkv(x), history)
         q, k, v = map(self.split, qkv.split(self.qkv_sizes, dim=-1))
         q, k = unit_length(q), unit_length(k)
-        g = -self.A_log.exp()[:, None] * self.split(F.softplus(self.decay(x) + self.dt_bias))
         erase, write = self.erase_and_write(x)
-        # The rule reads the state before it decays, so the reading key does the decaying.
-        reads = -erase * k * g.exp()
-        read, memory = self.apply_rule(q, k, (write * v).to(v.dtype), reads, k, g, memory=memory)
+        read, memory = self.recur(x, q, k, (write * v).to(v.dtype), -erase * k, memory)
         return read, DeltaState(history, memory)
+
+    def recur(
+        self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, reads: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        g = self.log_decay(x)
+        # The rule reads the state before it decays, so the reading key does the decaying.
+        return self.apply_rule(q, k, v, reads * g.exp(), k, g, memory=memory)
+
+    def log_decay(self, x: Tensor) -> Tensor:
+        g = -self.A_log.exp()[:, None] * self.split(F.softplus(self.decay(x) + self.dt_bias))
+        return g - self.least_decay if self.least_decay else g

@@ -20,8 +20,8 @@ class Mixer(nn.Module):
     penalty: Tensor | None = None
     #: The share of training that is done, for a mixer with a schedule. It is 1 in a loaded model.
     progress = 1.0
-    #: A mixer with a decay may add this to its rate. See `ModelConfig.first_decay`.
-    least_decay = 0.0
+    #: A mixer that adds this to its rate of decay sets it to 0, and so takes `model.first_decay`.
+    least_decay: float | None = None
 
     def forward(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         """Map `x` [batch, time, width] to an output of that shape, and the state after it."""

@@ -20,9 +20,12 @@ from statebench.models.mixer import Mixer, check_sizes
 
 
 class PDSSM(Mixer):
-    """Args:
-    gate_width: of the hidden layers that make D; None for the state's width.
-    skip: add each input channel, times a learned weight, to the output.
+    """The defaults are those of stored runs, and configs/model/pd_ssm.yaml has the authors'.
+
+    Args:
+        gate_width: of the hidden layers that make D; None for the state's width.
+        near_identity: start with entries that stay in place. Training then never moves them.
+        skip: add each input channel, times a learned weight, to the output.
     """
 
     def __init__(
@@ -32,18 +35,25 @@ class PDSSM(Mixer):
         state_width: int,
         matrices: int,
         gate_width: int | None = None,
+        near_identity: bool = True,
         skip: bool = False,
     ) -> None:
         super().__init__()
         hidden = state_width if gate_width is None else gate_width
         check_sizes(state_width=state_width, matrices=matrices, gate_width=hidden)
         self.selector = nn.Linear(width, matrices)
-        # Small, so that a few updates can change the largest entry of a column.
         scatter = torch.randn(matrices, state_width, state_width)
-        self.dictionary = nn.Parameter(scatter / math.sqrt(state_width))
+        # Otherwise small, so that a few updates can change the largest entry of a column.
+        start = (
+            scatter + 8 * torch.eye(state_width) if near_identity else scatter / state_width**0.5
+        )
+        self.dictionary = nn.Parameter(start)
         self.modulus = low_rank(width, hidden, state_width, bias=True, between=nn.GELU())
         self.phase = low_rank(width, hidden, state_width, bias=True, between=nn.GELU())
-        nn.init.constant_(self.modulus.get_parameter("2.bias"), 3.0)  # a memory of 20 tokens
+        self.modulus.get_parameter("2.bias").data.fill_(3)  # a memory of 20 tokens
+        if near_identity:
+            self.modulus.get_parameter("2.bias").data.copy_(torch.linspace(0, 5, state_width))
+            self.phase.get_parameter("2.bias").data.fill_(-4)
         self.drive = nn.Linear(width, 2 * state_width, bias=False)
         self.norm = nn.LayerNorm(2 * state_width)
         self.output = nn.Linear(2 * state_width, width, bias=False)

@@ -1,5 +1,5 @@
 # @package _global_
-# The same study at scale=laptop, with the published task, loss and score.
+# The paper's six models at scale=laptop, with its task, loss and score.
 # See docs/results.md.
 defaults:
   - override /scale: laptop

@@ -1,5 +1,5 @@
 # @package _global_
-# The same six models on the easier task=small, which is quicker.
+# The paper's six models on the easier task=small, at scale=tiny. It is quick.
 defaults:
   - override /scale: tiny
   - override /task: small

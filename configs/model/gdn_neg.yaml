@@ -7,5 +7,5 @@ mixers:
 tuned:
   # A head of the first layer that never forgets drifts on long programs, and spoils the second
   # layer's keys. With a memory of 200 tokens it cannot.
-  - when: {scale: laptop, level: general}
+  - when: {scale: laptop, family: statebench, level: general}
     model: {first_decay: 0.005}

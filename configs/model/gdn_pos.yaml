@@ -5,5 +5,5 @@ mixers:
     target: statebench.models.gated_deltanet.GatedDeltaNet
     beta_max: 1.0
 tuned:
-  - when: {scale: laptop, level: general}   # as for gdn_neg
+  - when: {scale: laptop, family: statebench, level: general}   # as for gdn_neg
     model: {first_decay: 0.005}

@@ -6,6 +6,7 @@ mixers:
     state_width: 32
     matrices: 8
     gate_width: 64
+    near_identity: false
     skip: true
 tuned:
   - when: {scale: tiny}   # chosen on S3

@@ -27,7 +27,9 @@ def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:
     """With -m, `run_dir` holds the runs' folders. Otherwise it is the run's own."""
     if config.run_dir and not several:
         return config
-    return placed(config, Path(config.run_dir or RUNS))
+    from statebench.training.preflight import has_outdated_gates  # it imports torch
+
+    return placed(config, Path(config.run_dir or RUNS), has_outdated_gates)
 
 
 def train(configs: list[RunConfig]) -> None:

@@ -74,7 +74,10 @@ def compose_traced(name: str, overrides: Sequence[str]) -> Composed:
         if key_of(override).startswith("recipe/"):
             raise UserError(f"{key_of(override)}: {RECIPES_ARE_GONE}")
         if parse(override).is_sweep_override():
-            raise UserError(f"{override} names several values; write a list as [a,b]")
+            raise UserError(
+                f"{override} names several values, and this command takes one. "
+                "If the key holds a list, write it as [a,b]"
+            )
         key, value = meaning(override)
         if key in (*GROUPS, "experiment", "lm", "plan") and isinstance(value, list):
             raise UserError(

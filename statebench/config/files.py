@@ -1,6 +1,7 @@
 """The files behind a run's config, in Hydra's order, and their tuning put into that config."""
 
 import functools
+import glob
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,8 +41,9 @@ def searched(overrides: Sequence[str]) -> list[Path]:
 
 def contents(folders: Sequence[Path]) -> str:
     """A hash of every file that a config can be composed from."""
-    patterns = ["*.yaml", *(f"{group}/**/*.yaml" for group in (*ORDER, "command", "lm", "plan"))]
-    files = (file for at in folders for pattern in patterns for file in sorted(at.glob(pattern)))
+    # Unlike Path.glob, this passes over hidden folders such as .venv.
+    names = ((at, glob.glob("**/*.yaml", root_dir=at, recursive=True)) for at in folders)  # noqa: PTH207
+    files = (at / name for at, found in names for name in sorted(found))
     return digest([(str(file), hash(file.read_bytes())) for file in files if file.is_file()])
 
 

@@ -58,7 +58,7 @@ def _departures(config: RunConfig) -> list[str]:
         found.append(f"{_LABELS[train.supervision]}, not the next-token loss")
     if (model.width, model.layers) != (640, 10):
         found.append(f"width {model.width} and depth {model.layers}, not 640 and 10")
-    if model.first_decay and model.layers > 1:
+    if model.first_decay:
         found.append("a first layer that must forget")
     if (train.steps, train.batch, train.batch_unit) != (8000, 524_288, "tokens"):
         batch = train.batch
@@ -68,6 +68,8 @@ def _departures(config: RunConfig) -> list[str]:
         found.append(f"{budget}, not 8,000 of 524,288 tokens")
     if train.stages or train.schedule != "mixed":
         found.append("easier programs first, where the paper has no curriculum")
+    if train.drill:
+        found.append("extra practice on programs with few variables and resets")
     if train.lengths[-1] != LENGTH_CAP:
         found.append(f"lengths up to {train.lengths[-1]:,}, not {LENGTH_CAP}")
     if train.window != 8192:

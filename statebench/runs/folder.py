@@ -151,7 +151,7 @@ class RunFolder:
     def costs(self) -> Costs:
         try:
             data = yaml.safe_load(self.config_file.read_bytes())
-            costs = Costs(data.get("parameters"), data.get("state_size"))
+            costs = Costs(data.get("parameters"), data.get("state_size") or None)
             config = _config_of(data)
         except (OSError, yaml.YAMLError, AttributeError, UserError):  # `read` reports these
             return Costs()

@@ -9,7 +9,7 @@
 import dataclasses
 import glob
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,13 +34,13 @@ def recipe_of(folder: RunFolder, config: RunConfig) -> str:
     return f"{settings_recipe(config)}-{digest(code)}" if code else settings_recipe(config)
 
 
-def placed(config: RunConfig, parent: Path) -> RunConfig:
+def placed(config: RunConfig, parent: Path, is_outdated: Callable[[RunFolder], bool]) -> RunConfig:
     """In the folder under `parent` that holds this run with this code, or else in a new one."""
     code = code_of_run(config)
     for path in sorted(parent.glob(f"{glob.escape(config.name)}*")):
         with suppress(UserError):
             folder = RunFolder(path)
-            if folder.read().config.identity() == config.identity():
+            if folder.read().config.identity() == config.identity() and not is_outdated(folder):
                 stored = read_provenance(folder)
                 if stored.fits(code) if stored else code == taken_on_trust(code):
                     return dataclasses.replace(config, run_dir=str(path))

@@ -141,6 +141,7 @@ def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+@cache  # like the modules themselves, so that an upgrade does not disturb a running process
 def stock() -> dict[str, dict[str, str]]:
     """The present `hashes`, and each file's hash when its results last `changed`."""
     return dict(json.loads(STOCK.read_bytes()))

@@ -5,11 +5,13 @@ from statebench.evaluation.cells import cells_for
 from statebench.evaluation.precision import check_precision
 from statebench.runs.folder import RunFolder
 from statebench.runs.provenance import check_unchanged, code_of_run
+from statebench.runs.weights import build_model
 from statebench.runtime.errors import UserError
 from statebench.tasks import TaskError
 from statebench.training.curriculum import Planner
 from statebench.training.init_from import initial_model
 from statebench.training.model_checks import check_size, sample_mixers
+from statebench.training.optimizers import declaring_matters
 from statebench.training.packing import check_window
 from statebench.training.wandb_mirror import check_credentials
 
@@ -51,3 +53,13 @@ def check_folder(config: RunConfig) -> None:
     folder.check_holds_only(config)
     if folder.config_file.exists():
         check_unchanged(folder)
+
+
+def has_outdated_gates(folder: RunFolder) -> bool:
+    """Whether a finished run took other matrices for its gates than its mixers now declare."""
+    if not folder.is_trained or folder.has_declared_gates:
+        return False
+    record = folder.read()
+    return declaring_matters(
+        build_model(record.config.model, record.vocabulary), record.config.train
+    )

@@ -122,10 +122,11 @@ def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, obj
     """Log what is about to train, and return the part of it that config.yaml records."""
     longest = config.problem().tokens_per_program(config.train.lengths[-1])
     processes = f" in {world.size} processes" if world.size > 1 else ""
+    size = model.state_size(longest)
+    state = f", a state of {size:,} numbers at length {config.train.lengths[-1]}" if size else ""
     log.info(
         f"training {config.model.name} on {config.train_level} with {config.train.supervision} "
-        f"supervision, in {config.folder}\n{model.parameter_count():,} parameters, a state of "
-        f"{model.state_size(longest):,} numbers at length {config.train.lengths[-1]}; "
+        f"supervision, in {config.folder}\n{model.parameter_count():,} parameters{state}; "
         f"device {world.device}{processes}, back end {model.backend_name()}"
     )
     if config.train.gate_lr_factor != 1 and not declared_gates(model):
@@ -135,5 +136,5 @@ def _describe(model: Backbone, config: RunConfig, world: World) -> dict[str, obj
         "device": str(world.device),
         "backend": model.backend_name(),
         "parameters": model.parameter_count(),
-        "state_size": model.state_size(longest),
+        "state_size": size,
     }

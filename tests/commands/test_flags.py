@@ -71,3 +71,12 @@ def test_an_edited_file_is_read_again(mine):
         depths.append(config.model.mixers["own"]["depth"])
         file.write_text(file.read_text().replace("depth: 3", "depth: 4"))
     assert depths == [3, 4]
+
+
+def test_an_edit_to_an_included_file_is_seen_too(tmp_path):
+    for folder in ("experiment", "common"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text("# @package _global_\ndefaults: [/common/lr]")
+    for lr in (0.001, 0.005):
+        (tmp_path / "common/lr.yaml").write_text(f"# @package _global_\ntrain: {{lr: {lr}}}")
+        assert run_configs([f"config_dir={tmp_path}", "experiment=mine"])[0].train.lr == lr

@@ -162,3 +162,12 @@ def test_the_first_of_several_layers_must_forget(layers, least):
         mixer.A_log.data.fill_(-50)
         g, _ = mixer.gates(torch.randn(2, 5, 64))
         torch.testing.assert_close(g, torch.full_like(g, -rate))
+
+
+def test_a_least_decay_is_never_reported_without_acting():
+    for other in ("+model.mixers.gdn.decay=false", "task=growing", "level=aperiodic"):
+        assert run_config([other]).model.first_decay == 0
+    with pytest.raises(ValueError, match="first_decay must be 0"):
+        Backbone(run_config(["model=lstm", "model.first_decay=0.5"]).model, 9)
+    kda = Backbone(run_config(["model=kda_neg", "model.first_decay=0.5"]).model, 9).mixers[0]
+    assert kda.log_decay(torch.randn(2, 5, 64)).max() <= -0.5

@@ -40,7 +40,7 @@ def test_a_scan_and_its_gradients_are_the_equations(way, width, length):
 def test_a_few_updates_change_where_entries_move():
     torch.manual_seed(0)
     layer, x = (
-        PDSSM(16, state_width=16, matrices=4, gate_width=32, skip=True),
+        PDSSM(16, state_width=16, matrices=4, near_identity=False),
         torch.randn(4, 8, 16),
     )
 

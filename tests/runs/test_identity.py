@@ -131,8 +131,10 @@ def restock(tmp_path, monkeypatch):
     def write(edited=(), content=None):
         hashes = sources.present_hashes() | dict.fromkeys(edited, "as it was")
         sources.STOCK.write_text(json.dumps(content or {"hashes": hashes, "changed": {}}))
+        sources.stock.cache_clear()
 
-    return write
+    yield write
+    sources.stock.cache_clear()
 
 
 def test_an_edited_built_in_file_counts_only_for_the_models_that_use_it(restock):
@@ -294,3 +296,12 @@ def test_never_learned_is_judged_at_the_longest_trained_length(trained):
         scored = [dataclasses.replace(r, value=float(learned == (r.length == 8))) for r in rows]
         chart = length_chart(qualified(scored), {}, run_config([]).plot)
         assert any(guides.unlearned for guides in chart.guides.values()) != learned
+
+
+def test_a_run_whose_gates_were_other_matrices_is_not_reused(edit):
+    settings = ["model=kda_neg", "train.gate_lr_factor=5", "train.steps=1"]
+    (run,) = trained_runs(*settings)
+    assert trained_runs(*settings) == [run]
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace("declared_gates: true\n", ""))
+    assert len(trained_runs(*settings)) == len(trained_runs(*settings)) == 2

@@ -1,0 +1,29 @@
+"""KDA whose gate for each key channel lies in [-1, 1], after Complex KDA (arXiv:2609.24797).
+
+A token multiplies the state by (I - beta k k^T) diag(a). A change of sign and a reflection make a
+rotation, so one token can turn the state. How `a` is computed, and where it starts, is our choice.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from statebench.models.kda import KDA
+
+
+class SignedKDA(KDA):
+    """A channel's gate is KDA's decay, times a sign that can turn smoothly."""
+
+    def __init__(self, width: int, **options: Any) -> None:
+        super().__init__(width, **options)
+        self.sign = torch.nn.Linear(width, self.heads * self.key_width)
+        torch.nn.init.constant_(self.sign.bias, 1.0)
+
+    def recur(
+        self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, reads: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        soft = self.split(self.sign(x)).to(self.A_log.dtype)
+        # Exactly 1 or -1 outside a narrow range, so that a long memory needs no large weights.
+        a = (2 * soft).clamp(-1, 1) * self.log_decay(x).exp()
+        return self.apply_rule(q, k, v, reads * a, k, diagonal=a, memory=memory)
