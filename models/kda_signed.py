@@ -18,7 +18,6 @@ class SignedKDA(KDA):
     def __init__(self, width: int, **options: Any) -> None:
         super().__init__(width, **options)
         self.sign = torch.nn.Linear(width, self.heads * self.key_width)
-        torch.nn.init.constant_(self.sign.bias, 1.0)
 
     def recur(
         self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, reads: Tensor, memory: Tensor | None

@@ -6,6 +6,6 @@ mixers:
     beta_max: 2.0
 tuned:
   # A head of the first layer that never forgets drifts on long programs, and spoils the second
-  # layer's keys. With a memory of 200 tokens it cannot.
+  # layer's keys. A memory of 20 tokens prevents that, and is too short to tempt it into tracking.
   - when: {scale: laptop, family: statebench, level: general}
-    model: {first_decay: 0.005}
+    model: {first_decay: 0.05}

@@ -6,4 +6,4 @@ mixers:
     beta_max: 1.0
 tuned:
   - when: {scale: laptop, family: statebench, level: general}   # as for gdn_neg
-    model: {first_decay: 0.005}
+    model: {first_decay: 0.05}

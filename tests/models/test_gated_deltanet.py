@@ -155,7 +155,7 @@ def test_without_decay_nothing_fades_and_no_weight_is_idle():
     assert all(gradient.any() for gradient in with_gradients(layer, x))
 
 
-@pytest.mark.parametrize(("layers", "least"), [(1, [0.0]), (3, [0.005, 0.0, 0.0])])
+@pytest.mark.parametrize(("layers", "least"), [(1, [0.0]), (3, [0.05, 0.0, 0.0])])
 def test_the_first_of_several_layers_must_forget(layers, least):
     model = Backbone(run_config([f"model.layers={layers}"]).model, 9)
     for mixer, rate in zip(model.mixers, least, strict=True):
