@@ -1,14 +1,11 @@
 # @package _global_
-# What each model learns of the published task from the ladder alone.
+# What each model learns of the published task with the default training.
 # The number of steps keeps each run under ten minutes on one core.
 eval:
   split: validation
   lengths: [256]
   samples: 128
-model:
-  first_decay: 0.0
 train:
-  drill: 0.0
   validation_samples: 0
 plot:
   slices: false

@@ -4,6 +4,3 @@ mixers:
   gdn:
     target: statebench.models.gated_deltanet.GatedDeltaNet
     beta_max: 1.0
-tuned:
-  - when: {scale: laptop, family: statebench, level: general}   # as for gdn_neg
-    model: {first_decay: 0.05}

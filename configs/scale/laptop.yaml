@@ -30,5 +30,3 @@ tuned:
   # The published loss. Other families have one answer in a long prompt, and keep their dense labels.
   - when: {family: statebench}
     train: {supervision: all}
-  - when: {family: statebench, level: general}
-    train: {steps: 5800, drill: 0.5}

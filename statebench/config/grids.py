@@ -152,16 +152,6 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
             raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
-    # A tuned value is for a Gated DeltaNet below other layers, which overrides may have replaced.
-    model = config.model
-    is_gated = model.layout[0] == "gdn" and model.mixers["gdn"].get("decay", True)
-    if (
-        model.first_decay
-        and sources["model.first_decay"].when
-        and not (is_gated and model.layers > 1)
-    ):
-        config = dataclasses.replace(config, model=dataclasses.replace(model, first_decay=0.0))
-        del sources["model.first_decay"]
     if wanted is not None:
         config = matched(config, _parameters(wanted, overrides))
         sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")

@@ -155,19 +155,17 @@ def test_without_decay_nothing_fades_and_no_weight_is_idle():
     assert all(gradient.any() for gradient in with_gradients(layer, x))
 
 
-@pytest.mark.parametrize(("layers", "least"), [(1, [0.0]), (3, [0.05, 0.0, 0.0])])
-def test_the_first_of_several_layers_must_forget(layers, least):
-    model = Backbone(run_config([f"model.layers={layers}"]).model, 9)
-    for mixer, rate in zip(model.mixers, least, strict=True):
+def test_only_the_first_layer_is_made_to_forget():
+    model = Backbone(run_config(["model.layers=3", "model.first_decay=0.05"]).model, 9)
+    for mixer, rate in zip(model.mixers, (0.05, 0.0, 0.0), strict=True):
         mixer.A_log.data.fill_(-50)
         g, _ = mixer.gates(torch.randn(2, 5, 64))
         torch.testing.assert_close(g, torch.full_like(g, -rate))
 
 
 def test_a_least_decay_is_never_reported_without_acting():
-    for other in ("+model.mixers.gdn.decay=false", "task=growing", "level=aperiodic"):
-        assert run_config([other]).model.first_decay == 0
-    with pytest.raises(ValueError, match="first_decay must be 0"):
-        Backbone(run_config(["model=lstm", "model.first_decay=0.5"]).model, 9)
+    for other in ("+model.mixers.gdn.decay=false", "model=lstm"):
+        with pytest.raises(ValueError, match="first_decay must be 0"):
+            Backbone(run_config([other, "model.first_decay=0.5"]).model, 9)
     kda = Backbone(run_config(["model=kda_neg", "model.first_decay=0.5"]).model, 9).mixers[0]
     assert kda.log_decay(torch.randn(2, 5, 64)).max() <= -0.5
