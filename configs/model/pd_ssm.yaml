@@ -10,4 +10,4 @@ mixers:
     skip: true
 tuned:
   - when: {scale: tiny}   # chosen on S3
-    train: {optimizer: adamw, lr: 3e-3, label_smoothing: 0.0}
+    train: {optimizer: adamw, lr: 1e-2, label_smoothing: 0.0}
