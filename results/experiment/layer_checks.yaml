@@ -21,7 +21,10 @@ eval:
 plot:
   slices: false
 grid:
-  - [model=pd_ssm, "task.group=Z2,S3", train.lr=1e-2, "seed=0,1,2"]
+  - [model=pd_ssm, task.group=Z2, train.lr=1e-2, "seed=0,1,2"]
+  # About half of its starts settle for a short memory.
+  - [model=pd_ssm, task.group=S3, train.lr=1e-2, train.steps=9000, train.restart_every=1500,
+     train.decay=0.2, "seed=0,1,2"]
   - [model=mamba3, task.group=Z2, "seed=0,1,2"]
   - [model=kda_signed, task.group=S3, model.mixers.kda.conv_size=1, train.lr=1e-2, "seed=0,1,2"]
   - [model=m2rnn, task.group=S3, seed=0]
