@@ -45,26 +45,15 @@ class _DeltaRule(torch.autograd.Function):
         ctx: Any, q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, state: Tensor,
         scale: float, normalize: bool, training: bool,
     ) -> tuple[Tensor, Tensor]:  # fmt: skip
-        batch, length, heads, value_width = v.shape
+        batch, length, heads, _ = v.shape
         decay, strips, output = g.exp(), to_strips(state), v.new_empty(v.shape)
-        remembered = length if training else 0
-        chunks = -(-remembered // cpu_kernels.CHUNK)
+        chunks = -(-length // cpu_kernels.CHUNK) if training else 0
         checkpoints = v.new_empty(batch, heads, chunks, *strips.shape[2:])
-        errors = v.new_empty(batch, heads, remembered, value_width)
+        errors = v.new_empty(*checkpoints.shape[:4], cpu_kernels.CHUNK, LANES)
         cpu_kernels.forward(
-            batch * heads,
-            q,
-            k,
-            v,
-            decay,
-            beta,
-            scale,
-            normalize,
-            strips,
-            output,
-            checkpoints,
+            batch * heads, q, k, v, decay, beta, scale, normalize, strips, output, checkpoints,
             errors,
-        )
+        )  # fmt: skip
         ctx.save_for_backward(q, k, decay, beta, checkpoints, errors)
         ctx.options = scale, normalize
         return output, from_strips(strips)
@@ -76,12 +65,11 @@ class _DeltaRule(torch.autograd.Function):
         batch, length, heads = beta.shape
         d_strips = to_strips(d_state)
         d_q, d_k, d_v = (x.new_empty(x.shape) for x in (q, k, d_output))
-        d_g, d_beta = beta.new_zeros(2, batch, heads, length)
+        d_g, d_beta = beta.new_empty(2, batch, length, heads)
         cpu_kernels.backward(
             batch * heads, q, k, decay, beta, *ctx.options, checkpoints, errors, dense(d_output),
             d_strips, d_q, d_k, d_v, d_g, d_beta,
         )  # fmt: skip
-        d_g, d_beta = d_g.mT.contiguous(), d_beta.mT.contiguous()
         return d_q, d_k, d_v, d_g, d_beta, from_strips(d_strips), None, None, None
 
 

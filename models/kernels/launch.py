@@ -28,6 +28,14 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a part of a kernel that makes arrays."""
+    from numba.extending import register_jitable
+
+    compiled: Callable[..., Any] = register_jitable(function)
+    return compiled
+
+
 class Kernel:
     """Decorates `function(first, last, *arrays_and_scalars)`, which does jobs first to last - 1.
 
@@ -39,11 +47,14 @@ class Kernel:
         self._compiled = cached_jit(function, Path(__file__).parent, **NUMBA_OPTIONS)
 
     def __call__(self, jobs: int, *arguments: Tensor | float) -> None:
-        values = [x.detach().numpy() if isinstance(x, Tensor) else x for x in arguments]
-        if not self._compiled.signatures:
+        values: list[Any] = [x.detach().numpy() if isinstance(x, Tensor) else x for x in arguments]
+        if not self._compiled.overloads:
             self._compile(values)
+        if (threads := min(torch.get_num_threads(), jobs)) <= 1:
+            self._compiled(0, jobs, *values)
+            return
         numbers = sum(x.numel() for x in arguments if isinstance(x, Tensor))
-        threads = max(1, min(torch.get_num_threads(), jobs, numbers // MIN_NUMBERS_PER_THREAD))
+        threads = max(1, min(threads, numbers // MIN_NUMBERS_PER_THREAD))
 
         def run(thread: int) -> None:
             self._compiled(jobs * thread // threads, jobs * (thread + 1) // threads, *values)

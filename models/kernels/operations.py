@@ -89,6 +89,25 @@ def plain_swiglu(x: Tensor) -> Tensor:
     return F.silu(gate) * up
 
 
+def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+    """The sum over `labels`, with the classes on the second axis. A label of -1 does not count."""
+    is_table = logits.ndim == 2 and labels.shape == logits.shape[:1] and len(labels) > 0
+    if not (is_table and logits.shape[1] >= LANES and _fusable(LANES, logits)):
+        return plain_cross_entropy(logits, labels, smoothing)
+    if labels.min() < -1 or labels.max() >= logits.shape[1]:  # the kernel checks no bounds
+        raise ValueError(f"a label is not one of {logits.shape[1]} classes")
+    from statebench.models.kernels.fused_loss import CrossEntropy
+
+    loss: Tensor = CrossEntropy.apply(logits, labels.long(), smoothing)  # type: ignore[no-untyped-call]
+    return loss
+
+
+def plain_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+    return F.cross_entropy(
+        logits, labels, ignore_index=-1, reduction="sum", label_smoothing=smoothing
+    )
+
+
 def _launchable(x: Tensor) -> bool:
     # The batch is one axis of a CUDA grid.
     return not torch.compiler.is_compiling() and x.numel() > 0 and len(x) <= 65_535

@@ -19,12 +19,11 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     models,
-    register_jitable,
     register_model,
     type_callable,
 )
 
-from statebench.models.kernels.launch import LANES, Array, inlined
+from statebench.models.kernels.launch import LANES, Array, allocating, inlined
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -77,7 +76,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Definition:
 
 @primitive
 def zeros(typing: Any) -> Definition:
-    return vector(), lambda *_: _constant(0)
+    return vector(), lambda *_: constant(0)
 
 
 @primitive
@@ -85,11 +84,18 @@ def total(typing: Any, value: Any) -> Definition:
     """The sum of the lanes, added in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (sums,) = arguments
-        while half := sums.type.count // 2:
-            low, high = (_pick(builder, sums, list(range(at, at + half))) for at in (0, half))
-            sums = builder.fadd(low, high)
-        return builder.extract_element(sums, ir.IntType(32)(0))
+        return _fold(builder, arguments[0], builder.fadd)
+
+    return types.float32(vector), emit
+
+
+@primitive
+def largest(typing: Any, value: Any) -> Definition:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def larger(a: Any, b: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+        return _fold(builder, arguments[0], larger)
 
     return types.float32(vector), emit
 
@@ -97,7 +103,7 @@ def total(typing: Any, value: Any) -> Definition:
 @primitive
 def sigmoid(typing: Any, value: Any) -> Definition:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one = _constant(1)
+        one = constant(1)
         return builder.fdiv(one, builder.fadd(one, _exp(builder, builder.fneg(arguments[0]))))
 
     return vector(vector), emit
@@ -110,7 +116,7 @@ def multiply_add(typing: Any, factor: Any, value: Any, addend: Any) -> Definitio
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(FLOATS, [FLOATS] * 3)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v16f32")
-        return builder.call(function, [_spread(builder, arguments[0]), *arguments[1:]])
+        return builder.call(function, [spread(builder, arguments[0]), *arguments[1:]])
 
     return vector(types.float32, vector, vector), emit
 
@@ -118,6 +124,16 @@ def multiply_add(typing: Any, factor: Any, value: Any, addend: Any) -> Definitio
 @primitive
 def exp(typing: Any, value: Any) -> Definition:
     return vector(vector), lambda context, builder, signature, arguments: _exp(builder, *arguments)
+
+
+@primitive
+def square_root(typing: Any, value: Any) -> Definition:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(FLOATS, [FLOATS])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v16f32")
+        return builder.call(function, arguments)
+
+    return vector(vector), emit
 
 
 @primitive
@@ -130,7 +146,7 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
     return vector(vector, vector, vector, vector), emit
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@allocating
 def scratch(*shape: int) -> Array:
     """Zeros that start on a cache line. In half of Numba's own arrays, every vector spans two."""
     size = 1
@@ -184,29 +200,35 @@ def _exp(builder: Any, x: Any) -> Any:
     def fused(a: Any, b: Any, c: Any) -> Any:
         return builder.fadd(builder.fmul(a, b, flags=FUSABLE), c, flags=FUSABLE)
 
-    for beyond, limit in ((">", _constant(80)), ("<", _constant(-80))):  # NaN passes through
+    for beyond, limit in ((">", constant(80)), ("<", constant(-80))):  # NaN passes through
         x = builder.select(builder.fcmp_ordered(beyond, x, limit), limit, x)
     # Adding 1.5 * 2^23 rounds to an integer, which is left in the low bits with the exponent bias.
-    rounder = _constant(1.5 * 2**23 + 127)
-    biased = fused(x, _constant(1 / math.log(2)), rounder)
+    rounder = constant(1.5 * 2**23 + 127)
+    biased = fused(x, constant(1 / math.log(2)), rounder)
     n = builder.fsub(biased, rounder)
     power = builder.shl(builder.bitcast(biased, INTEGERS), ir.Constant(INTEGERS, [23] * LANES))
 
     coarse = 355 / 512  # ln(2) in so few bits that its product with n is exact
-    r = fused(n, _constant(coarse - math.log(2)), fused(n, _constant(-coarse), x))
-    series = _constant(1 / math.factorial(6))
+    r = fused(n, constant(coarse - math.log(2)), fused(n, constant(-coarse), x))
+    series = constant(1 / math.factorial(6))
     for degree in reversed(range(6)):
-        series = fused(series, r, _constant(1 / math.factorial(degree)))
+        series = fused(series, r, constant(1 / math.factorial(degree)))
     return builder.fmul(series, builder.bitcast(power, FLOATS))
 
 
-def _constant(value: float) -> Any:
+def constant(value: float) -> Any:
     return ir.Constant(FLOATS, [float(value)] * LANES)
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_constant(0), scalar, ir.IntType(32)(0))
+def spread(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(constant(0), scalar, ir.IntType(32)(0))
     return _pick(builder, first, [0] * LANES)
+
+
+def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while half := value.type.count // 2:
+        value = combine(*(_pick(builder, value, list(range(at, at + half))) for at in (0, half)))
+    return builder.extract_element(value, ir.IntType(32)(0))
 
 
 def _pick(builder: Any, value: Any, lanes: list[int]) -> Any:
@@ -235,7 +257,7 @@ def _define_operator(function: Callable[[Any, Any], Any], instruction: str) -> N
         operands = []
         for value, kind in zip(arguments, signature.args, strict=True):
             if kind != vector:
-                value = _spread(builder, context.cast(builder, value, kind, types.float32))
+                value = spread(builder, context.cast(builder, value, kind, types.float32))
             operands.append(value)
         return getattr(builder, instruction)(*operands, flags=FUSABLE)
 

@@ -19,11 +19,28 @@ CONV = (operations.causal_conv_silu, operations.plain_causal_conv_silu)
 NORM = (norm(operations.rms_norm), norm(operations.plain_rms_norm))
 SWIGLU = (operations.swiglu, operations.plain_swiglu)
 
+
+def loss(function):
+    """Every class is a label somewhere, and some rows have none."""
+
+    def summed(logits):
+        labels = torch.arange(len(logits)) % (logits.shape[1] + 1) - 1
+        return function(10 * logits, labels, 0.3)
+
+    return summed
+
+
+LOSS = (loss(operations.cross_entropy), loss(operations.plain_cross_entropy))
+
 #: The fused function, the plain one, and the shapes of their arguments.
 CASES = {
     "conv": (*CONV, [(5, 400, 48), (5, 3, 48), (4, 48)]),
     "conv of fewer tokens than taps": (*CONV, [(2, 2, 16), (2, 4, 16), (5, 16)]),
     "conv of one tap": (*CONV, [(2, 7, 16), (2, 0, 16), (1, 16)]),
+    "conv of more taps than a tile": (*CONV, [(2, 97, 16), (2, 39, 16), (40, 16)]),
+    "loss": (*LOSS, [(1001, 138)]),
+    "loss of whole vectors": (*LOSS, [(40, 32)]),
+    "loss of one vector": (*LOSS, [(40, 16)]),
     "norm": (*NORM, [(5, 401, 48), (48,)]),
     "norm of one row": (*NORM, [(16,), (16,)]),
     "gated norm": (*NORM, [(3, 401, 2, 32), (32,), (3, 401, 2, 32)]),
@@ -56,7 +73,7 @@ def test_fused_matches_plain_in_float64(case, strided):
     assert max(map(relative_error, actual, expected)) < 2e-6
 
 
-@pytest.mark.parametrize("case", ["conv", "norm", "gated norm", "swiglu"])
+@pytest.mark.parametrize("case", ["conv", "norm", "gated norm", "swiglu", "loss"])
 def test_the_number_of_threads_changes_no_bit(case):
     fused, _, shapes = CASES[case]
     expected, before = with_gradients(fused, draw(shapes)), torch.get_num_threads()
@@ -99,6 +116,12 @@ def test_no_rows_have_a_zero_gradient():
 def test_shapes_that_would_read_out_of_bounds_are_refused(function, shapes):
     with pytest.raises(ValueError, match=r"not (fit|split)"):
         function(*draw(shapes))
+
+
+@pytest.mark.parametrize("label", [-2, 20])
+def test_a_label_that_is_no_class_is_refused(label):
+    with pytest.raises(ValueError, match="not one of 20 classes"):
+        operations.cross_entropy(torch.zeros(1, 20), torch.tensor([label]))
 
 
 @pytest.mark.parametrize("openmp", [True, False])
