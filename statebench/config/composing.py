@@ -1,5 +1,6 @@
 """A command's YAML files and its overrides, composed by Hydra into plain data."""
 
+import copy
 import dataclasses
 import difflib
 import functools
@@ -48,6 +49,7 @@ from statebench.tasks.family import family_named
 GROUPS = ("scale", "model", "level", "task", "format")
 #: Each is the name of a file.
 NAME_KEYS = ("model.name", "task.name", "format.name")
+_SECTIONS = ("model.", "task.", "train.", "eval.", "plot.", "wandb.")
 
 
 class Composed(NamedTuple):
@@ -134,14 +136,48 @@ def _set_verbatim(data: dict[str, Any], override: str) -> None:
 
 @functools.lru_cache(maxsize=512)
 def _composed(
-    name: str, overrides: tuple[str, ...], _files: str
+    name: str, overrides: tuple[str, ...], files: str
 ) -> tuple[DictConfig, dict[str, Any], dict[str, Source]]:
-    """With the file that each group chose. Hydra is slow, so this is kept until a file changes."""
+    """With the file that each group chose. It is kept until a file changes."""
+    # Hydra is slow, so the runs of a sweep share its work on their files.
+    values = [each for each in overrides if _is_plain_value(each)] if name == "train" else []
+    others = tuple(each for each in overrides if each not in values)
+    body = None
+    if all(key_of(each) in (*GROUPS, "experiment", "hydra.searchpath") for each in others):
+        shared, choices = _from_files(name, others, files)
+        body = _with_values(shared, values)
+    if body is None:
+        shared, choices = _from_files(name, overrides, files)
+        body = copy.deepcopy(shared)
+    return body, choices, apply_tuning(body, choices, overrides) if name == "train" else {}
+
+
+def _is_plain_value(override: str) -> bool:
+    key, value = meaning(override)
+    is_setting = key in ("seed", "device", "threads") or key.startswith(_SECTIONS)
+    return is_setting and override.startswith(key) and not isinstance(value, dict)
+
+
+def _with_values(shared: DictConfig, overrides: Sequence[str]) -> DictConfig | None:
+    """None if they are not all known keys, which Hydra then explains."""
+    body = copy.deepcopy(shared)
+    try:
+        for key, value in map(meaning, overrides):
+            OmegaConf.update(body, key, value)
+    except OmegaConfBaseException:
+        return None
+    return body
+
+
+@functools.lru_cache(maxsize=512)
+def _from_files(
+    name: str, overrides: tuple[str, ...], _files: str
+) -> tuple[DictConfig, dict[str, Any]]:
     config = _by_hydra(name, overrides)
-    choices = dict(config.hydra.runtime.choices)
     body = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     drop_tuned(body)
-    return body, choices, apply_tuning(body, choices, overrides) if name == "train" else {}
+    OmegaConf.set_struct(body, True)
+    return body, dict(config.hydra.runtime.choices)
 
 
 def _by_hydra(name: str, overrides: Sequence[str]) -> DictConfig:

@@ -1,5 +1,6 @@
 """Overrides as they are typed: their keys, their values, and the lists that they sweep over."""
 
+import functools
 import math
 from collections.abc import Sequence
 from itertools import product
@@ -47,6 +48,7 @@ def verbatim_value(override: str) -> str:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
 
 
+@functools.lru_cache(maxsize=4096)
 def parse(override: str) -> Override:
     try:
         return OverridesParser.create().parse_override(override)
