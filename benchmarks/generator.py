@@ -89,7 +89,7 @@ def report_share_of_a_step() -> None:
     for run, length in product(RUNS, (8, LENGTH)):
         config = run_config(["scale=tiny", *run.split(), f"train.lengths=[{length}]"])
         trainer = Trainer(config, build_model(config.model, config.problem().vocabulary), World())
-        batch = best_seconds(partial(trainer.loader.load, 1, Curriculum()))
+        batch = best_seconds(partial(trainer.gradients.loader.load, 1, Curriculum()))
         step = best_seconds(trainer.step)
         print(f"| {run} | {length} | {batch * 1e3:.2f} | {step * 1e3:.1f} | {batch / step:.1%} |")
 

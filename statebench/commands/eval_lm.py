@@ -18,9 +18,10 @@ from statebench.lm.questions import text_cells, text_cells_of_file
 from statebench.lm.settings import lm_config
 from statebench.reports.report import write_report
 from statebench.runs.folder import RunFolder
+from statebench.runtime.cores import using_threads
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import Checked, Count, Text, from_data
-from statebench.runtime.world import is_one_of_several, using_threads
+from statebench.runtime.world import is_one_of_several
 
 FOR_RUNS_ONLY = ("eval.attention_budget", "eval.segment_tokens", "eval.precision")
 #: These pick other programs. Asking a model anything new may cost money, so that takes `lm=`.

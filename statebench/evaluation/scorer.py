@@ -7,6 +7,7 @@ its own earlier answers, and then scores each option.
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from statebench.evaluation.metrics import Prediction, choice_credit
 from statebench.models.backbone import Backbone, State
+from statebench.runtime.workers import MOST_WORKERS, Workers, suits_workers
 from statebench.runtime.world import World
 from statebench.tasks import Example, Vocabulary
 
@@ -21,6 +23,8 @@ from statebench.tasks import Example, Vocabulary
 WAITING_SEGMENTS = 128
 #: A batch holds programs worth this many segments, which bounds an attention cache.
 BATCH_SEGMENTS = 16
+#: A worker takes longer to start than fewer tokens take to read.
+WORKER_TOKENS = 16_384
 
 #: The examples with the given indices.
 Examples = Callable[[range], Iterable[Example]]
@@ -35,14 +39,27 @@ def predict_shared(
     world: World,
 ) -> list[Prediction]:
     """Predictions for `count` examples, in order, with the work shared among the processes."""
-    ours = []
-    shard = examples(range(world.rank, count, world.size))
-    for prediction in predict(model, vocabulary, shard, segment_tokens):
-        ours.append(prediction)
-        if world.stop.signal_number:
-            break
-    world.raise_if_stopped()
-    everyone = [prediction for theirs in world.gather(ours) for prediction in theirs]
+    shares = 0
+    if suits_workers(world, model.parameter_count()):
+        tokens = count * sum(len(each.prompt) for each in examples(range(min(1, count))))
+        shares = max(1, min(world.cores, count, tokens // WORKER_TOKENS, MOST_WORKERS))
+
+    def work(_: None, share: int) -> list[Prediction]:
+        ours = []
+        shard = examples(range(world.rank + share, count, shares or world.size))
+        for prediction in predict(model, vocabulary, shard, segment_tokens):
+            ours.append(prediction)
+            if world.stop.signal_number:
+                break
+        world.raise_if_stopped()
+        return ours
+
+    if shares:
+        with closing(Workers(work, shares)) as workers:
+            found = workers.run(None)
+    else:
+        found = world.gather(work(None, 0))
+    everyone = [prediction for theirs in found for prediction in theirs]
     return sorted(everyone, key=lambda prediction: prediction.index)
 
 

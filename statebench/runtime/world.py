@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
+from statebench.runtime.cores import using_threads
 from statebench.runtime.errors import Interrupted, UserError
-from statebench.runtime.schema import require
 from statebench.runtime.signals import StopRequest, catch_stop_signals
 
 T = TypeVar("T")
@@ -24,6 +24,8 @@ class World:
     rank: int = 0
     size: int = 1
     stop: StopRequest = field(default_factory=StopRequest)
+    #: How many this process may keep busy with `Workers`. Each of torchrun's has one.
+    cores: int = 1
 
     @property
     def is_writer(self) -> bool:
@@ -93,17 +95,6 @@ def choose_device(name: str) -> torch.device:
 
 
 @contextmanager
-def using_threads(threads: int | None) -> Iterator[None]:
-    require(threads is None or threads > 0, "threads", "positive", threads)
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@contextmanager
 def join_world(device_name: str, threads: int | None) -> Iterator[World]:
     """Join torchrun's processes, if there are any, and catch stop signals. Undone on exit."""
     device = choose_device(device_name)
@@ -122,7 +113,7 @@ def join_world(device_name: str, threads: int | None) -> Iterator[World]:
             dist.init_process_group(backend, timeout=timedelta(hours=2))
             stack.callback(dist.destroy_process_group)
         if not dist.is_initialized():
-            yield World(device, stop=stop)
+            yield World(device, stop=stop, cores=torch.get_num_threads())
             return
         if dist.get_rank() > 0:
             logger = logging.getLogger("statebench")

@@ -8,7 +8,7 @@ import torch
 from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
 from statebench.tasks.batches import gather
-from statebench.training.curriculum import Lesson, Planner, Share, Shares
+from statebench.training.curriculum import Lesson, Planner, Share
 from statebench.training.labels import Labelled, label
 from statebench.training.ladder import Curriculum
 from statebench.training.micro_batches import cut
@@ -17,25 +17,30 @@ from statebench.training.packing import fill, packed
 #: Tells this random stream from the planner's.
 _ORDER_IN_WINDOWS = 1
 
+#: The micro-batches of each part of this process's work.
+Parts = list[list[Labelled]]
+
 
 class Loader:
-    def __init__(self, planner: Planner, world: World) -> None:
+    def __init__(self, planner: Planner, world: World, parts: int = 1) -> None:
+        self._our_parts = range(world.rank * parts, (world.rank + 1) * parts)
+        self._all_parts = world.size * parts
         self.planner, self.config, self.world = planner, planner.config, world
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._ahead: tuple[int, Lesson, Future[list[Labelled]]] | None = None
+        self._ahead: tuple[int, Lesson, Future[Parts]] | None = None
 
-    def load(self, step: int, curriculum: Curriculum) -> tuple[Shares, list[Labelled]]:
-        """The whole step's plan, and this process's micro-batches of it, which may be none."""
+    def load(self, step: int, curriculum: Curriculum) -> Parts:
+        """This process's parts of a step, of which any may be empty."""
         lesson = self.planner.lesson(step, curriculum)
         if self._ahead and self._ahead[:2] == (step, lesson):
-            micro_batches = self._ahead[2].result()
+            parts = self._ahead[2].result()
         else:
-            micro_batches = self._make(step, lesson)
+            parts = self._make(step, lesson)
         if self.config.prefetch:
             # A guess that the curriculum stays. If it moves on, the guess is not used above.
             following = (step + 1, self.planner.lesson(step + 1, curriculum))
             self._ahead = (*following, self._thread.submit(self._make, *following))
-        return lesson.plan, [self._to_device(micro_batch) for micro_batch in micro_batches]
+        return [[self._to_device(each) for each in part] for part in parts]
 
     def stand_in(self, step: int) -> Labelled:
         """One short program, for a process with none that must still join the gradient exchange."""
@@ -45,27 +50,25 @@ class Loader:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _make(self, step: int, lesson: Lesson) -> list[Labelled]:
+    def _make(self, step: int, lesson: Lesson) -> Parts:
         window = self.config.window
-        micro_batches = (
-            self._windows(step, lesson, window) if window else self._programs(step, lesson)
-        )
+        parts = self._windows(step, lesson, window) if window else self._programs(step, lesson)
         if self.config.prefetch and self.world.device.type == "cuda":
             with torch.cuda.device(self.world.device):  # a new thread starts on GPU 0
-                return [micro_batch.map(torch.Tensor.pin_memory) for micro_batch in micro_batches]
-        return micro_batches
+                return [[each.map(torch.Tensor.pin_memory) for each in part] for part in parts]
+        return parts
 
-    def _programs(self, step: int, lesson: Lesson) -> list[Labelled]:
+    def _programs(self, step: int, lesson: Lesson) -> Parts:
         # Every process draws the whole step, so that programs of like length can go together.
         batches = [self._draw(step, lesson.problem, share) for share in lesson.plan]
-        capacity, world = self.config.micro_batch_tokens, self.world
-        if world.size > 1 or len(batches) > 1 or batches[0].tokens.size > capacity:
-            lengths = np.concatenate([batch.lengths for batch in batches])
-            ours = cut(lengths, capacity, world.rank, world.size)
-            batches = [gather(batches, rows) for rows in ours]
-        return [self._label(batch) for batch in batches]
+        capacity = self.config.micro_batch_tokens
+        if self._all_parts == 1 and len(batches) == 1 and batches[0].tokens.size <= capacity:
+            return [[self._label(batches[0])]]
+        lengths = np.concatenate([batch.lengths for batch in batches])
+        cuts = (cut(lengths, capacity, part, self._all_parts) for part in self._our_parts)
+        return [[self._label(gather(batches, rows)) for rows in part] for part in cuts]
 
-    def _windows(self, step: int, lesson: Lesson, size: int) -> list[Labelled]:
+    def _windows(self, step: int, lesson: Lesson, size: int) -> Parts:
         def draw(turn: int) -> list[Batch]:
             """The plan's programs, and at each later turn as many new ones."""
             shift = turn * lesson.plan[-1].indices.stop
@@ -75,11 +78,13 @@ class Loader:
 
         order = np.random.default_rng([self.planner.seed, step, _ORDER_IN_WINDOWS])
         batches, windows = fill(draw, order, lesson.windows, size)
-        ours = windows[self.world.rank :: self.world.size]
         at_once = max(1, self.config.micro_batch_tokens // size)
         return [
-            packed(batches, ours[start : start + at_once], size, self.config.supervision)
-            for start in range(0, len(ours), at_once)
+            [
+                packed(batches, part[start : start + at_once], size, self.config.supervision)
+                for start in range(0, len(part), at_once)
+            ]
+            for part in (windows[number :: self._all_parts] for number in self._our_parts)
         ]
 
     def _draw(self, step: int, problem: Problem, share: Share) -> Batch:

@@ -17,7 +17,7 @@ def test_a_step_at_the_published_scale_is_whole_and_under_5_percent_padding(leve
     config = run_config(["experiment=paper", f"level={level}", *unpacked])
     planner = Planner(config.problem(), config.train, seed=0)
     shares = [
-        Loader(planner, World(rank=rank, size=processes)).load(1, Curriculum())[1]
+        Loader(planner, World(rank=rank, size=processes)).load(1, Curriculum())[0]
         for rank in range(processes)
     ]
     pieces = [piece for share in shares for piece in share]

@@ -19,7 +19,7 @@ PACKED = ["train.window=400", "train.batch=2000", "train.batch_unit=tokens", "tr
 def load(*overrides, rank=0, size=1):
     config = tiny_config(quick(*PACKED, *overrides))
     loader = Loader(Planner(config.problem(), config.train, seed=0), World(rank=rank, size=size))
-    return config.problem(), loader.load(1, Curriculum())[1]
+    return config.problem(), loader.load(1, Curriculum())[0]
 
 
 def by_term(piece):
