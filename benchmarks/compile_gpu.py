@@ -16,7 +16,15 @@ from itertools import product
 
 import torch
 import triton
-from gpu_shapes import DPLR_WIDTHS, MODELS, UNUSUAL_HEADS, cases_at, cases_of
+from gpu_shapes import (
+    DPLR_MODELS,
+    DPLR_WIDTHS,
+    MODELS,
+    UNUSUAL_HEADS,
+    cases_at,
+    cases_of,
+    dplr_cases_of,
+)
 from no_gpu import pretend_h100
 from timing import option_parser, print_table, start
 
@@ -52,7 +60,8 @@ def reads_unwritten_register(listing: str) -> bool:
 
 def is_faulty(variant: Variant) -> bool:
     command = [triton.knobs.nvidia.nvdisasm.path, "--print-code", variant.binary]
-    return reads_unwritten_register(subprocess.check_output(command, text=True))
+    listing = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
+    return reads_unwritten_register(listing)
 
 
 def spilled_bytes(variant: Variant) -> int:
@@ -105,6 +114,7 @@ def main() -> None:
         {metadata["hash"]: times.total / 1e6}
     )
     jobs = {name: cases_of(name) for name in MODELS[: 1 if options.quick else None]}
+    jobs |= {name: dplr_cases_of(name) for name in DPLR_MODELS[: 1 if options.quick else None]}
     if options.unpadded:
         from statebench.models.delta_rule import fla
 

@@ -1,9 +1,12 @@
 """The head shapes at which the Triton kernels are compiled and checked."""
 
+from dataclasses import replace
+
 import torch
 
 from statebench.config.grids import run_config
 from statebench.models.delta_mixer import DeltaMixer
+from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.triton_parity import Case
 from statebench.runs.kernel_check import cases_for
 from statebench.runs.weights import build_model
@@ -18,6 +21,7 @@ MODELS = (
     "scale=tiny task=small model=deltaproduct",
     "scale=tiny task=small model=gdn_exact",
 )
+DPLR_MODELS = ("model=kda_neg", "model=mamba2", "model=slots", "model=rwkv7 scale=paper")
 #: Heads, key width and value width. All but the first have values narrower than their keys.
 UNUSUAL_HEADS = ((2, 16, 32), (2, 48, 16), (3, 20, 9), (2, 32, 16), (2, 64, 32))
 #: Of keys and values, for the diagonal-plus-rank-one rule.
@@ -37,3 +41,18 @@ def cases_of(overrides: str) -> list[Case]:
     cuda = torch.device("cuda")
     layers = [m for m in model.mixers if isinstance(m, DeltaMixer) and m.uses_triton(cuda)]
     return cases_for(layers, bf16=config.train.bf16, gradients=True)
+
+
+def dplr_cases_of(overrides: str) -> list[Case]:
+    """The same for a model on the second rule, by the calls that it makes on the CPU."""
+    config = run_config(overrides.split())
+    layer = build_model(config.model, config.problem().vocabulary).mixers[0]
+    assert isinstance(layer, DplrMixer)
+    x = torch.ones(1, 2, config.model.width)
+    (training,) = Case.of_dplr(layer, x, bf16=True, gradients=True)
+    (evaluation,) = Case.of_dplr(layer, x, bf16=False, gradients=False)
+    is_chunked = training.bf16 and training.gate == "gk"
+    return [
+        replace(training, dplr="fla" if is_chunked else "triton"),
+        replace(evaluation, dplr="triton"),
+    ]

@@ -16,6 +16,8 @@ class DplrMixer(RuleMixer):
     """A subclass defines `forward`. Training checks the GPU's kernels at these sizes first."""
 
     backends, plain_backend = BACKENDS, "reference"
+    #: For the log alone: whether it passes `gk`, which the library's kernels need.
+    passes_logarithm = True
 
     def apply_rule(
         self,
@@ -42,7 +44,13 @@ class DplrMixer(RuleMixer):
 
     def backend_name(self, device: torch.device) -> str:
         dtype = torch.bfloat16 if device.type == "cuda" else next(self.parameters()).dtype
-        return choose_backend(device, dtype, key_width=self.key_width, requested=self.backend)
+        return choose_backend(
+            device,
+            dtype,
+            key_width=self.key_width,
+            requested=self.backend,
+            is_logarithm=self.passes_logarithm,
+        )
 
 
 def unit_length(x: Tensor, epsilon: float = 1e-6) -> Tensor:

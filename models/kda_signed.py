@@ -15,6 +15,8 @@ from statebench.models.kda import KDA
 class SignedKDA(KDA):
     """A channel's gate is KDA's decay, times a sign that can turn smoothly."""
 
+    passes_logarithm = False
+
     def __init__(self, width: int, **options: Any) -> None:
         super().__init__(width, **options)
         self.sign = torch.nn.Linear(width, self.heads * self.key_width)

@@ -1,5 +1,9 @@
 """An LSTM: the control whose state update is not linear in the state."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -23,12 +27,25 @@ class LSTM(Mixer):
         )
 
     def forward(self, x: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:
-        outputs = []
+        outputs, x = [], x.to(self.output.weight.dtype)
         for stretch in x.split(LONGEST_STRETCH, dim=1):
-            hidden, after = self.cells(stretch, state)
+            with _in_full_precision(x.device):
+                hidden, after = self.cells(stretch, state)
             outputs.append(self.output(hidden))
             state = after
         return torch.cat(outputs, dim=1), after
 
     def state_size(self, tokens: int) -> int:
         return 2 * self.cells.hidden_size
+
+
+@contextmanager
+def _in_full_precision(device: torch.device) -> Iterator[None]:
+    """cuDNN would use fp16 under any autocast, with no loss scaling, and otherwise TF32."""
+    rnn: Any = torch.backends.cudnn.rnn
+    before, rnn.fp32_precision = rnn.fp32_precision, "ieee"
+    try:
+        with torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        rnn.fp32_precision = before

@@ -77,6 +77,8 @@ class Slots(DplrMixer):
         rounds: whether evaluation rounds. If not, it decides as at the end of training, less noise.
     """
 
+    passes_logarithm = False
+
     def __init__(
         self,
         width: int,

@@ -1,17 +1,19 @@
 """Measures every Triton kernel of a delta-rule layer against plain PyTorch in float64."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from statebench.models.contract import own_randomness
 from statebench.models.delta_mixer import NORM_EPSILON, DeltaMixer
 from statebench.models.delta_rule import gated_delta_rule
 from statebench.models.delta_rule.parity import Comparison, draw_inputs, trial_errors
-from statebench.models.dplr.dispatch import choose_backend
-from statebench.models.dplr.parity import dplr_errors
+from statebench.models.dplr import parity as dplr_parity
+from statebench.models.dplr.dispatch import choose_backend, recording
 from statebench.models.dplr_mixer import DplrMixer
 from statebench.models.gated_deltanet import GatedDeltaNet
 from statebench.models.kernels import causal_conv_silu, rms_norm
@@ -36,6 +38,8 @@ class Case:
     normalize: bool = True
     #: The back end of the diagonal-plus-rank-one rule, for a layer that runs on that alone.
     dplr: str = ""
+    #: That rule's argument for the diagonal.
+    gate: str = "gk"
 
     @classmethod
     def of(cls, layer: DeltaMixer, *, bf16: bool, gradients: bool) -> "Case":
@@ -51,14 +55,28 @@ class Case:
         )
 
     @classmethod
-    def of_dplr(
-        cls, layer: DplrMixer, device: torch.device, *, bf16: bool, gradients: bool
-    ) -> "Case":
-        case = cls(layer.heads, layer.key_width, layer.value_width, bf16, gradients)
-        backend = choose_backend(
-            device, case.dtype, key_width=case.key_width, requested=layer.backend, trains=gradients
-        )
-        return replace(case, dplr=backend)
+    def of_dplr(cls, layer: DplrMixer, x: Tensor, *, bf16: bool, gradients: bool) -> list["Case"]:
+        """One for each call that the layer makes on `x`."""
+        autocast = torch.autocast(x.device.type, torch.bfloat16, enabled=bf16)
+        with own_randomness(x.device), torch.no_grad(), autocast, recording() as calls:
+            copy.deepcopy(layer).train(gradients)(x)
+        return [
+            cls(
+                *call[:3],
+                call.dtype == torch.bfloat16,
+                gradients,
+                dplr=choose_backend(
+                    x.device,
+                    call.dtype,
+                    key_width=call.key_width,
+                    requested=layer.backend,
+                    is_logarithm=call.is_logarithm,
+                    trains=gradients,
+                ),
+                gate="gk" if call.is_logarithm else "diagonal",
+            )
+            for call in calls
+        ]
 
     @property
     def dtype(self) -> torch.dtype:
@@ -79,7 +97,9 @@ def case_errors(case: Case, device: torch.device | str) -> dict[str, float]:
     """The relative error of each result and gradient, by name."""
     shape = (case.heads, case.key_width, case.value_width)
     if case.dplr:
-        return dplr_errors(case.dplr, (*SIZE, *shape), device, case.dtype, gradients=case.gradients)
+        return dplr_parity.dplr_errors(
+            case.dplr, (*SIZE, *shape), device, case.dtype, case.gate, case.gradients
+        )
     errors = trial_errors("fla", _comparison(case, SIZE), device, case.dtype)
     for name, (operation, inputs) in _around_the_rule(case, SIZE, device).items():
         found = errors_of(partial(operation, triton=True), operation, inputs, **case.passes)
@@ -89,6 +109,11 @@ def case_errors(case: Case, device: torch.device | str) -> dict[str, float]:
 
 def launch_all(case: Case, size: tuple[int, int], device: torch.device | str) -> None:
     """Run each kernel once on an input of `size`, for compiling or tuning."""
+    if case.dplr:
+        shape = (*size, case.heads, case.key_width, case.value_width)
+        tensors = dplr_parity.draw_inputs(shape, device, case.dtype, case.gate)
+        results_of(dplr_parity.rule_on(case.dplr), tensors, **case.passes)
+        return
     for operation, inputs in _around_the_rule(case, size, device).values():
         results_of(partial(operation, triton=True), inputs, **case.passes)
     options = {"use_qk_l2norm_in_kernel": case.normalize, "output_final_state": True}

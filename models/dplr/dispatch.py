@@ -1,8 +1,9 @@
 """The public function: it checks its arguments, picks a back end and calls it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +13,29 @@ from statebench.models.kernels.shapes import check_layout, check_sizes_of
 from statebench.models.kernels.substitute import substitutes
 
 BACKENDS = ("reference", "cpu", "fla", "triton")
+
+
+class Call(NamedTuple):
+    """What decides which kernels a call runs."""
+
+    heads: int
+    key_width: int
+    value_width: int
+    dtype: torch.dtype
+    is_logarithm: bool
+
+
+_recordings: list[list[Call]] = []
+
+
+@contextmanager
+def recording() -> Iterator[list[Call]]:
+    """The calls within this block, which all run on `reference`."""
+    _recordings.append([])
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
 
 
 def dplr_delta_rule(
@@ -57,6 +81,9 @@ def dplr_delta_rule(
     if initial_state is None:
         initial_state = v.new_zeros([sizes[axis] for axis in "BHKV"], dtype=precision)
     state = initial_state.to(precision)
+    if _recordings:
+        _recordings[-1].append(Call(sizes["H"], sizes["K"], sizes["V"], v.dtype, gk is not None))
+        backend = "reference"
     inputs = (q, k, v, a, b, gate, state)
     trains = torch.is_grad_enabled() and any(x.requires_grad for x in inputs)
     backend = choose_backend(

@@ -18,7 +18,7 @@ class CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         logits, ctx.smoothing = dense(logits), float(smoothing)
-        losses, log_totals = logits.new_empty(2, len(logits))
+        losses, log_totals = logits.new_empty(len(logits)), logits.new_empty(len(logits))
         _forward(len(logits), logits, labels, ctx.smoothing, losses, log_totals)
         ctx.save_for_backward(logits, labels, log_totals)
         return losses.sum()

@@ -27,6 +27,7 @@ def _prefer(warps: int, stages: int = 2, **blocks: int) -> Launch:
 
 
 _RULE, _COMMON = "fla.ops.gated_delta_rule", "fla.ops.common"
+_DPLR = "fla.ops.generalized_delta_rule.dplr"
 _STEP = "chunk_gated_delta_rule"
 PREFERRED: dict[str, Launch] = {
     "fla.modules.causal_conv1d.ops:causal_conv1d_fwd_kernel": _prefer(4, BD=64),
@@ -45,6 +46,19 @@ PREFERRED: dict[str, Launch] = {
     f"{_COMMON}.chunk_delta_h:{_STEP}_bwd_kernel_dhu_blockdim64": _prefer(4, BV=64),
     f"{_RULE}.chunk_bwd_wy:{_STEP}_bwd_kernel_wy_dqkg": _prefer(4, 1, BK=64, BV=64),
     f"{_RULE}.chunk_fwd_wy:{_STEP}_fwd_kernel_wy": _prefer(4),
+    "fla.ops.rwkv6.chunk:chunk_rwkv6_fwd_cumsum_kernel": _prefer(4, BS=32),
+    f"{_DPLR}.chunk_A_fwd:chunk_dplr_fwd_A_kernel_intra_sub_intra": _prefer(4),
+    f"{_DPLR}.wy_fast_fwd:prepare_wy_repr_fwd_kernel_chunk32": {"num_warps": 1},
+    f"{_DPLR}.wy_fast_fwd:wu_fwd_kernel": _prefer(4),
+    f"{_DPLR}.chunk_h_fwd:chunk_dplr_fwd_kernel_h": _prefer(4),
+    f"{_DPLR}.chunk_o_fwd:chunk_dplr_fwd_kernel_o": _prefer(4, BK=64, BV=64),
+    f"{_DPLR}.chunk_o_bwd:chunk_dplr_bwd_kernel_dAu": _prefer(4),
+    f"{_DPLR}.chunk_h_bwd:chunk_dplr_bwd_kernel_dhu": _prefer(4),
+    f"{_DPLR}.chunk_o_bwd:chunk_dplr_bwd_kernel_dv": _prefer(4, BK=64, BV=64),
+    f"{_DPLR}.chunk_o_bwd:chunk_dplr_bwd_o_kernel": _prefer(4),
+    f"{_DPLR}.wy_fast_bwd:prepare_wy_repr_bwd_kernel": _prefer(4),
+    f"{_DPLR}.chunk_A_bwd:chunk_dplr_bwd_kernel_intra": _prefer(4),
+    f"{_DPLR}.chunk_A_bwd:chunk_dplr_bwd_dgk_kernel": _prefer(4, BK=32),
 }
 #: Arguments that follow the batch size and the length. No variant may depend on them.
 VARYING = ("B", "T", "NB", "BS")
@@ -132,11 +146,12 @@ def _compile(kernel: Any, device: int, arguments: Any, options: Any) -> None:
     kernel.run(*arguments, **options | {"warmup": True})._init_handles()  # builds its launcher
 
 
-def _for_any_size(kernel: Any) -> Any:
+def _for_any_size(kernel: Any, preferred: Launch) -> Any:
     """The same kernel, with the batch size and the length as ordinary arguments."""
-    for name in VARYING:
+    varying = [name for name in VARYING if name not in preferred]  # BS is also a block's size
+    for name in varying:
         kernel.fn.__annotations__.pop(name, None)
-    return triton.jit(kernel.fn, do_not_specialize=[*kernel.do_not_specialize, *VARYING])
+    return triton.jit(kernel.fn, do_not_specialize=[*kernel.do_not_specialize, *varying])
 
 
 def _take_over(name: str, preferred: Launch) -> None:
@@ -146,7 +161,7 @@ def _take_over(name: str, preferred: Launch) -> None:
             break
         wrapper = wrapper.fn
     if isinstance(wrapper.fn, JITFunction):
-        wrapper.fn = _for_any_size(wrapper.fn)
+        wrapper.fn = _for_any_size(wrapper.fn, preferred)
     if isinstance(wrapper, Autotuner):
         wrapper.run = partial(_run, wrapper, preferred)
 

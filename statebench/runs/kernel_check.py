@@ -66,7 +66,7 @@ def check_kernels(
     time on which to look for each training kernel's fastest launch.
     """
     uses = _uses(bf16, gradients)
-    _check_dplr([m for m in model.mixers if isinstance(m, DplrMixer)], world, uses)
+    _check_dplr(model, world, uses, tune_on)
     layers = [m for m in model.mixers if isinstance(m, DeltaMixer) and m.uses_triton(world.device)]
     if not (faults := _faults(cases_for(layers, bf16=bf16, gradients=gradients), world, tune_on)):
         return
@@ -78,10 +78,15 @@ def check_kernels(
     _move(layers, "chunked", faults)
 
 
-def _check_dplr(layers: list[DplrMixer], world: World, uses: list[dict[str, bool]]) -> None:
+def _check_dplr(
+    model: Backbone, world: World, uses: list[dict[str, bool]], tune_on: tuple[int, int] | None
+) -> None:
     """From the library's kernels such layers move to ours, which are then checked in turn."""
-    cases = dict.fromkeys(Case.of_dplr(m, world.device, **use) for use in uses for m in layers)
-    if not (faults := _faults([case for case in cases if case.dplr in ("fla", "triton")], world)):
+    layers = [m for m in model.mixers if isinstance(m, DplrMixer)]
+    layers = [m for m in layers if m.backend_name(world.device) in ("fla", "triton")]
+    x = torch.ones(1, 2, model.config.width, device=world.device)
+    cases = (case for use in uses for m in layers for case in Case.of_dplr(m, x, **use))
+    if not (faults := _faults(list(dict.fromkeys(cases)), world, tune_on)):
         return
     if any(layer.backend != "auto" for layer in layers):
         raise UserError(
@@ -89,7 +94,7 @@ def _check_dplr(layers: list[DplrMixer], world: World, uses: list[dict[str, bool
             "Choose another backend, such as the slow `reference`, or try a newer Triton"
         )
     _move(layers, "triton", faults)
-    _check_dplr(layers, world, uses)
+    _check_dplr(model, world, uses, tune_on)
 
 
 def _faults(cases: list[Case], world: World, tune_on: tuple[int, int] | None = None) -> str:
@@ -99,7 +104,7 @@ def _faults(cases: list[Case], world: World, tune_on: tuple[int, int] | None = N
     _pin_tools()
 
     def fault_of(case: Case) -> str | None:
-        if tune_on and case.gradients:
+        if tune_on and case.gradients and case.dplr != "triton":  # which has one launch
             try:
                 _adopt(certify(case, world, tune_on))
                 return None

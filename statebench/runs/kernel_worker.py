@@ -14,7 +14,7 @@ def compared(case: dict[str, Any], tune_on: tuple[int, int] | None, device: str)
     layer = Case(**case)
     if torch.device(device).type == "cuda":
         torch.cuda.set_device(device)
-    if torch.device(device).type == "cuda" and not layer.dplr:
+    if torch.device(device).type == "cuda" and layer.dplr != "triton":
         with triton_launch.compiling_only(every_launch=bool(tune_on)):
             launch_all(layer, SIZE, device)
     if tune_on:

@@ -12,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 from statebench.runtime.cores import using_threads
+from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import Interrupted, UserError
 from statebench.runtime.signals import StopRequest, catch_stop_signals
 
@@ -78,20 +79,6 @@ def is_one_of_several() -> bool:
             "as one process"
         )
     return True
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, number = name.partition(":")
-    if name == "cpu":
-        return torch.device("cpu")
-    if kind != "cuda" or not (number or "0").isdecimal():
-        raise UserError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
-    index, count = int(number or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
-    if index >= count:
-        raise UserError(f"device={name} needs GPU {index}, but PyTorch sees {count} GPUs")
-    return torch.device("cuda", index)
 
 
 @contextmanager

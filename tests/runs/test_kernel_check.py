@@ -74,6 +74,20 @@ def test_the_other_rule_moves_to_our_kernel_if_that_is_right(check, monkeypatch)
     assert (asked[-1]["case"]["dplr"], asked[-1]["case"]["gradients"]) == ("triton", True)
 
 
+@pytest.mark.parametrize(
+    ("name", "gate", "bf16"),
+    [("slots", "diagonal", False), ("kda_signed", "diagonal", True), ("rwkv7", "gk", True)],
+)
+def test_the_call_that_a_layer_really_trains_with_is_checked(check, monkeypatch, name, gate, bf16):
+    def as_on_a_gpu(device, dtype, *, is_logarithm, trains, **_):
+        return "fla" if is_logarithm and trains and dtype.itemsize == 2 else "triton"
+
+    monkeypatch.setattr("statebench.models.triton_parity.choose_backend", as_on_a_gpu)
+    (case,) = (x["case"] for x in check(reporting(0), name=name)[1] if x["case"]["gradients"])
+    backend = "fla" if gate == "gk" else "triton"
+    assert (case["dplr"], case["gate"], case["bf16"]) == (backend, gate, bf16)
+
+
 def test_a_pass_is_kept_until_the_platform_changes(check, monkeypatch):
     backends, asked = check(reporting(1e-3))
     assert backends == {"auto"}
