@@ -34,7 +34,7 @@ compile-gpu: .venv/installed ## Compile the Triton kernels for an H100, without 
 
 gpu-wheels: .venv/installed-extras ## What an offline machine with PyTorch, Triton and Numba lacks.
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/gpu-wheels $$($(BIN)/python -m pip \
-	  freeze | grep -E '^(hydra-core|omegaconf|antlr4-python3-runtime|fla-core|flash-linear-attention)==')
+	  freeze | grep -E '^(hydra-core|omegaconf|joblib|cloudpickle|antlr4-python3-runtime|fla-core|flash-linear-attention)==')
 	$(BIN)/python -m pip download --quiet --dest build/gpu-wheels --only-binary :all: \
 	  --python-version $(GPU_PYTHON) $$($(BIN)/python -m pip freeze | grep '^pydantic==')
 

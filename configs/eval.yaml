@@ -9,7 +9,7 @@ data: null      # score the rows of this file instead of generated programs
 out: null       # folder for results.csv and the figures; null: each run's own eval/
 overwrite: false  # let out's table be replaced although it holds other runs
 device: auto    # auto, cpu, cuda or cuda:N
-threads: null   # null: PyTorch's choice
+threads: null   # how many cores to use; null: all that this process is allowed
 
 eval:
   lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 64000]

@@ -1,6 +1,7 @@
 # python train.py model=gdn_neg level=general train.steps=2000
 # python train.py -m model=gdn_pos,gdn_neg seed=0,1      (several runs, one after another)
 # python train.py 'level=[aperiodic,general]'            (one run on both; also task and format)
+# python train.py scale=paper dry_run=true               (its size, memory and time)
 #
 # Later wins: this file, the scale, the model, the task, the experiment, the command line.
 # `python train.py --help` shows this file with the values that your command would use.

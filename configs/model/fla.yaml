@@ -5,3 +5,4 @@ mixers:
     target: statebench.models.fla_layer.FlaLayer
     layer: GatedDeltaNet
     bf16: true
+match_parameters: null   # its sizes are the library's

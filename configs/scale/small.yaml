@@ -5,6 +5,7 @@ model:
   width: 256
   layers: 5
   feed_forward: 768
+  match_parameters: gdn_neg   # unless a later source sets the width, layers or feed_forward
   extra_norms: false
   mixers:
     gdn: {heads: 4, key_width: 64, value_width: 96, conv_size: 4, decay_init: [0.001, 0.001]}

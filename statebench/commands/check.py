@@ -1,7 +1,7 @@
 """`statebench check`: test that a model can be trained, saved and scored rightly."""
 
 from statebench.config.grids import run_configs
-from statebench.runtime.world import choose_device
+from statebench.runtime.devices import choose_device
 from statebench.training.model_checks import check_contracts, check_size
 from statebench.training.rehearsal import rehearse
 

@@ -17,10 +17,10 @@ from statebench.models.slots import Slots
 from statebench.reports.figures.page import figure_files
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.cores import using_threads
+from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked, Count, Natural, Text, Whole, from_data
-from statebench.runtime.world import choose_device
 from statebench.tasks import training_batch
 from statebench.tasks.swaps import SwapProblem
 

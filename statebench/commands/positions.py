@@ -21,9 +21,9 @@ from statebench.runs.folder import find_runs
 from statebench.runs.identity import recipe_of
 from statebench.runs.weights import load_run
 from statebench.runtime.cores import using_threads
+from statebench.runtime.devices import choose_device
 from statebench.runtime.files import check_output_file, write_outputs
 from statebench.runtime.schema import Count, Text, Whole, from_data
-from statebench.runtime.world import choose_device
 
 
 @dataclass(frozen=True)

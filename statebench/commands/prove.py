@@ -12,10 +12,10 @@ from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.runs.weights import Run, load_run
 from statebench.runtime.cores import using_threads
+from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked, Count, Natural, Text, from_data
-from statebench.runtime.world import choose_device
 from statebench.tasks import Vocabulary, build_problem
 from statebench.tasks.swaps import Task
 

@@ -8,10 +8,10 @@ from statebench.config.composing import compose
 from statebench.config.grids import planned_runs
 from statebench.config.overrides import key_of, meaning, only
 from statebench.config.settings import RUNS, RunConfig
+from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import listed
 from statebench.runtime.schema import from_data, spell
-from statebench.runtime.world import choose_device
 from statebench.sweeps.launch import launch
 from statebench.sweeps.manifest import TRIALS
 from statebench.sweeps.selection import Candidate, Search, start_search

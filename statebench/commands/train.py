@@ -4,23 +4,46 @@ from itertools import groupby
 from pathlib import Path
 
 from statebench.config.grids import run_configs
+from statebench.config.overrides import meaning, only
 from statebench.config.settings import RUNS, RunConfig
 from statebench.runs.identity import placed
 from statebench.runtime.errors import UserError
+from statebench.runtime.schema import require
 
 MULTIRUN_FLAGS = ("-m", "--multirun")
 
 
 def main(arguments: list[str]) -> None:
     overrides = [argument for argument in arguments if argument not in MULTIRUN_FLAGS]
-    configs = run_configs(overrides)
-    several = overrides != arguments
+    several, asked = overrides != arguments, only(overrides, "dry_run")
+    configs = run_configs([each for each in overrides if each not in asked])
+    if asked and _is_true(asked[-1]):
+        _print_estimates(configs)
+        return
     if len(configs) > 1 and not several:
         raise UserError(
             f"these settings name {len(configs)} runs: add -m to train them in turn, or use "
             "`statebench sweep`. A list is written [a,b]"
         )
     train([_in_its_folder(config, several) for config in configs])
+
+
+def _is_true(override: str) -> bool:
+    key, value = meaning(override)
+    require(isinstance(value, bool), key, "true or false", value)
+    return bool(value)
+
+
+def _print_estimates(configs: list[RunConfig]) -> None:
+    from statebench.runtime.cores import allotted_cores
+    from statebench.training.estimates import METHOD, estimate, line_here
+    from statebench.training.run import check_run
+
+    for config in configs:
+        check_run(config)
+        costs = line_here(estimate(config), allotted_cores())
+        print(f"# {' '.join([config.name, *config.variant])}: {costs}")
+    print(METHOD)
 
 
 def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:

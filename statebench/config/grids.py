@@ -152,10 +152,17 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
             raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
-    if wanted is not None:
+    if wanted is not None and not _is_resized_since_scale(sources):
         config = matched(config, _parameters(wanted, overrides))
         sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")
     return _Bare(config, sources, is_tuned)
+
+
+def _is_resized_since_scale(sources: Mapping[str, Source]) -> bool:
+    """A scale's `model.match_parameters` gives way to a size from any later source."""
+    matching = sources["model.match_parameters"].file
+    sizes = (sources[f"model.{key}"].file for key in ("width", "layers", "feed_forward"))
+    return matching.startswith("scale/") and not all(file.startswith("scale/") for file in sizes)
 
 
 def _parameters(wanted: object, overrides: Sequence[str]) -> int:

@@ -17,7 +17,8 @@ def matched(config: RunConfig, parameters: int) -> RunConfig:
     if parameters < least:
         raise UserError(
             f"model.match_parameters asks for {parameters:,} parameters, but {config.model.name} "
-            f"has {least:,} with the narrowest feed-forward layer; lower its other sizes"
+            f"has {least:,} with the narrowest feed-forward layer; lower its other sizes, "
+            "or set model.match_parameters=null"
         )
     feed_forward = 1 + round((parameters - least) / (parameter_count(sized(2)) - least))
     check_limits({"model.feed_forward": feed_forward})
@@ -31,4 +32,6 @@ def parameter_count(config: RunConfig) -> int:
     try:
         return count_parameters(config.model, len(config.problem().vocabulary))
     except (ValueError, RuntimeError) as error:
-        raise UserError(f"cannot count the parameters of {config.model.name}: {error}") from None
+        raise UserError(
+            f"model.match_parameters: cannot count those of {config.model.name}: {error}"
+        ) from None

@@ -314,6 +314,14 @@ class RunConfig(Checked):
             task, self.train_level, self.format, build_vocabulary(self.format, task)
         )
 
+    def tokens_a_step(self) -> float:
+        """About, on the whole task."""
+        train, longest = self.train, self.train.lengths[-1]
+        if train.batch_unit == "tokens":
+            return train.batch
+        problem = self.problem()
+        return train.batch * problem.tokens_per_program(longest) / problem.size(longest)
+
     def identity(self, *, defaults: bool = True) -> dict[str, Any]:
         """The settings that change what the run learns."""
         names: tuple[str, ...] = ("model", "level", "task", "format", "seed", "train")

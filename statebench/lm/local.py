@@ -16,9 +16,9 @@ from torch import nn
 from statebench.lm.backend import Deliver, Reply, Request
 from statebench.lm.caching import Network, Reader, checked_network
 from statebench.lm.settings import HFConfig
+from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import digest
-from statebench.runtime.world import choose_device
 
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "max_sequence_length", "seq_length")
 PROBE = "Let a be 3 and b be 8. Swap them, then add 1 to a and copy it to c. Now c is 9 and b is 3."

@@ -24,7 +24,8 @@ from statebench.runtime.world import World
 
 log = logging.getLogger(__name__)
 
-Message, Outcome = TypeVar("Message"), TypeVar("Outcome")
+Message = TypeVar("Message")
+Outcome = TypeVar("Outcome")
 
 #: A larger model keeps PyTorch's threads busy, and a gradient for each worker would take too much.
 MOST_PARAMETERS = 2**23

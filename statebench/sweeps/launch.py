@@ -13,8 +13,10 @@ from statebench.runtime.files import locked, make_writable_folder
 from statebench.sweeps import local, sbatch
 from statebench.sweeps.collect import collect
 from statebench.sweeps.manifest import Sweep
+from statebench.sweeps.resources import fitted
 from statebench.sweeps.settings import SweepConfig
 from statebench.sweeps.status import status_of
+from statebench.training.estimates import METHOD, estimate, line_here
 
 log = logging.getLogger(__name__)
 
@@ -91,11 +93,20 @@ def _submit(sweep: Sweep, idle: list[int], config: SweepConfig, command: str) ->
 
 def _print_plan(sweep: Sweep, idle: list[int], config: SweepConfig, command: str) -> None:
     print(f"# would start {len(idle)} of {len(sweep.entries)} runs")
+    cores = local.cores_of_each(sweep, idle, config.concurrency) if idle else 0
     for index in idle:
         entry = sweep.entries[index]
-        print(f"# {index}: {entry.name} {' '.join(entry.configs[0].variant)}".rstrip())
+        run = estimate(entry.configs[0])
+        if config.launcher == "slurm":
+            slurm = fitted(config.slurm, run)
+            costs = run.line(slurm.nodes * (slurm.gpus or 0), slurm.nodes * (slurm.cpus or 1))
+        else:
+            costs = line_here(run, cores)
+        print(f"# {index}: {' '.join([entry.name, *run.config.variant])}: {costs}")
         if config.launcher == "local":
             print(shlex.join(local.task_command(sweep, index)))
+    if idle:
+        print(METHOD)
     if config.launcher == "slurm" and idle:
         for submission, _ in sbatch.array_submissions(sweep, idle, config):
             print(submission)

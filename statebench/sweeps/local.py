@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import torch
 
+from statebench.runtime.cores import allotted_cores
 from statebench.runtime.errors import Interrupted
 from statebench.runtime.signals import catch_stop_signals
 from statebench.sweeps.manifest import Sweep
@@ -46,10 +47,14 @@ def run_here(sweep: Sweep, indices: Sequence[int], concurrency: int | None) -> N
                     _report(sweep, index, process.returncode, len(waiting) + len(running))
 
 
+def cores_of_each(sweep: Sweep, indices: Sequence[int], concurrency: int | None) -> int:
+    return max(1, allotted_cores() // len(_slots(sweep, indices, concurrency)))
+
+
 def _slots(sweep: Sweep, indices: Sequence[int], concurrency: int | None) -> list[dict[str, str]]:
     """The environment of each run that goes at the same time: its threads and its GPU."""
     configs = [sweep.entries[index].configs[0] for index in indices]
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = allotted_cores()
     gpus = torch.cuda.device_count() if all(c.device in ("auto", "cuda") for c in configs) else 0
     threads = max(config.threads or 1 for config in configs)
     count = min(concurrency or gpus or max(1, cores // threads), len(configs))

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,7 +14,9 @@ from pathlib import Path
 
 from statebench.runtime.errors import UserError
 from statebench.sweeps.manifest import Sweep
+from statebench.sweeps.resources import fitted
 from statebench.sweeps.settings import SlurmConfig, SweepConfig
+from statebench.training.estimates import estimate
 
 SCRIPTS = (Path(__file__).parents[1] / "slurm").resolve()
 
@@ -35,15 +38,17 @@ class Submission:
 def array_submissions(
     sweep: Sweep, indices: Sequence[int], config: SweepConfig
 ) -> list[tuple[Submission, dict[int, int]]]:
-    """One array, unless the sweep is larger than Slurm's; each with its runs' array indices."""
-    slurm, size = config.slurm, config.slurm.max_array_size
-    processes = slurm.processes or slurm.gpus or 1
-    environment = {"STATEBENCH_PYTHON": sys.executable, "STATEBENCH_PROCESSES": str(processes)}
-    if processes * slurm.nodes > 1:  # leave some of the time for requeueing
-        environment["TORCH_ELASTIC_SHUTDOWN_TIMEOUT"] = str(slurm.save_seconds * 5 // 6)
-    submissions = []
-    for block, members in groupby(sorted(indices), key=lambda index: index // size):
-        tasks = {index: index % size for index in members}
+    """An array for each need of resources, up to Slurm's size, with its runs' array indices."""
+    size, submissions = config.slurm.max_array_size, []
+    arrays: dict[tuple[SlurmConfig, int], dict[int, int]] = defaultdict(dict)
+    for index in sorted(indices):
+        slurm = fitted(config.slurm, estimate(sweep.entries[index].configs[0]))
+        arrays[slurm, index // size][index] = index % size
+    for (slurm, block), tasks in arrays.items():
+        processes = slurm.processes or 1
+        environment = {"STATEBENCH_PYTHON": sys.executable, "STATEBENCH_PROCESSES": str(processes)}
+        if processes * slurm.nodes > 1:  # leave some of the time for requeueing
+            environment["TORCH_ELASTIC_SHUTDOWN_TIMEOUT"] = str(slurm.save_seconds * 5 // 6)
         limit = f"%{config.concurrency}" if config.concurrency else ""
         options = {
             "array": _ranges(list(tasks.values())) + limit,
@@ -51,7 +56,7 @@ def array_submissions(
             "signal": f"B:USR1@{slurm.save_seconds}",
             "nodes": slurm.nodes,
             "gpus-per-node": slurm.gpus or None,
-            "cpus-per-task": slurm.cpus or processes * (4 if slurm.gpus else 1),
+            "cpus-per-task": slurm.cpus,
             "mem": slurm.memory,
             "output": _log_pattern(sweep, "%A_%a.log"),
         }

@@ -19,7 +19,7 @@ class SlurmConfig(Checked):
     time: Text
     save_seconds: Count
     nodes: Count
-    gpus: Natural
+    gpus: Natural | None
     processes: Count | None
     cpus: Count | None
     memory: Text | None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from statebench.config.settings import RunConfig
 from statebench.runtime.workers import MOST_WORKERS, Workers
 from statebench.runtime.world import World
 from statebench.training.curriculum import Planner
@@ -40,17 +41,13 @@ class Done(NamedTuple):
     buffers: Buffers
 
 
-def parts_for(planner: Planner, cores: int) -> int:
-    config, problem, longest = planner.config, planner.problem, planner.config.lengths[-1]
-    tokens = float(config.batch)
-    if config.batch_unit != "tokens":
-        tokens *= problem.tokens_per_program(longest) / problem.size(longest)
-    return max(1, min(cores, MOST_WORKERS, int(tokens // max(PART_TOKENS, config.window or 0))))
+def parts_for(config: RunConfig, cores: int) -> int:
+    most = config.tokens_a_step() // max(PART_TOKENS, config.train.window or 0)
+    return max(1, min(cores, MOST_WORKERS, int(most)))
 
 
 class GradientsInParts(Gradients):
-    def __init__(self, objective: Objective, planner: Planner, world: World) -> None:
-        parts = parts_for(planner, world.cores)
+    def __init__(self, objective: Objective, planner: Planner, world: World, parts: int) -> None:
         super().__init__(objective, planner, world, parts)
         self._parameters: list[Tensor] = list(objective.parameters())
         stored = objective.state_dict()

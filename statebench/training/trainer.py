@@ -22,7 +22,7 @@ from statebench.training.init_from import initial_model
 from statebench.training.ladder import Curriculum
 from statebench.training.objective import Objective
 from statebench.training.optimizers import build_optimizers, learning_rate, rate_factor
-from statebench.training.parts import GradientsInParts
+from statebench.training.parts import GradientsInParts, parts_for
 
 
 class Diverged(UserError):
@@ -62,9 +62,12 @@ class Trainer:
             self.objective = Objective(model, self.problem, self.config).to(world.device)
         self.optimizers = build_optimizers(self.objective, self.config)
         self.planner = Planner(self.problem, self.config, config.seed)
-        in_parts = suits_workers(world, model.parameter_count()) and not self.config.compile
-        kind = GradientsInParts if in_parts else Gradients
-        self.gradients = kind(self.objective, self.planner, world)
+        self.gradients: Gradients
+        if suits_workers(world, model.parameter_count()) and not self.config.compile:
+            parts = parts_for(config, world.cores)
+            self.gradients = GradientsInParts(self.objective, self.planner, world, parts)
+        else:
+            self.gradients = Gradients(self.objective, self.planner, world)
         self.progress = Progress(has_declared_gates=True)
         #: Set on every process in the same step, once any of them has been signalled.
         self.stopping = False
