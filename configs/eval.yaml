@@ -20,6 +20,9 @@ eval:
   filler_shares: [0]        # each is scored apart: 0, 0.25, 0.5, 0.75, 0.9
   filler_difficulty: easy   # easy, medium, hard
   live: null                # for task=growing: numbers of live variables, each scored apart
+  loops: null               # numbers of loops, each scored apart; null: as in training
+  kept: true                # also score the weights that train.keep_every kept
+  scratchpad_budget: 4096   # most tokens that a model may generate in one program; null: no limit
   attention_budget: 5e12    # most operations of full attention a length; null: no limit.
                             # eval.py starts from the run's own value, and so for:
   segment_tokens: 2048      # tokens read at a time

@@ -11,7 +11,7 @@ defaults:
   - scale: laptop    # tiny, laptop, small, paper
   - model: gdn_neg   # any file of model/
   - level: general   # r_trivial, aperiodic, soluble, general
-  - task: paper      # paper (as published), strict, small; group, growing
+  - task: paper      # paper (as published), strict, small; group, growing, modular, recall, flip_flop
   - format: code     # code, spreadsheet, ruler, rooms, cubes, lights
   - experiment: null
 
@@ -21,13 +21,15 @@ run_dir: null   # null: runs/<model>-<level>-<seed>-<hash of the settings>
 model:
   match_parameters: null   # a number, or a model's name: sets model.feed_forward to match it
   first_decay: 0.0         # the first layer's state decays by at least this much per token
+  loops: 1                 # times that the stack of layers is run, with the same weights
   tuning: true             # false sets aside the `tuned` list of the model's file
 
 train:
   steps: 4000
   batch: 512                # per step and over all processes, in batch_unit
   batch_unit: assignments   # assignments (the opening ones too) or tokens
-  supervision: state        # answer, all, written, state
+  supervision: state        # answer, all, written, state, scratchpad
+  scratchpad_every: 6       # statements after which a scratchpad has the state written out
   label_smoothing: 0.3
   z_loss: 0.0
   weights: null             # of a mixture's names, such as '{general:3}'; any other weighs 1
@@ -49,6 +51,9 @@ train:
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length
   drill: 0.0                # share of the steps on the whole task that keep to the programs
                             # with its longest chains: few variables and few resets
+  loops: fixed              # fixed: model.loops; random: from 1 to that, anew in each step;
+                            # log: with the logarithm of the length, and model.loops at the longest
+  keep_every: 0             # steps after which the weights are kept, to be scored too; 0: never
 
   optimizer: muon           # adamw or muon
   lr: 1e-2

@@ -5,6 +5,8 @@ Shapes: B batch, T time, D width, V vocabulary, P picked positions.
 
 import inspect
 import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -15,7 +17,7 @@ from statebench.models.config import ModelConfig
 from statebench.models.layers import FeedForward, RMSNorm
 from statebench.models.mixer import Mixer
 
-#: One mixer state a layer.
+#: One mixer state for each layer of each loop.
 State = tuple[Any, ...]
 
 
@@ -97,6 +99,8 @@ class Backbone(nn.Module):
         nn.init.normal_(self.embedding.weight, std=1 / self.embedding_scale)
         #: Recompute each block in the backward pass, to save memory.
         self.recompute = False
+        #: A state fits only the number of loops that made it.
+        self.loops = config.loops
 
     def forward(self, tokens: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """The logits [B, T, V] that follow each of `tokens` [B, T], and the state after them."""
@@ -108,7 +112,7 @@ class Backbone(nn.Module):
     ) -> tuple[Tensor, State]:
         """What the head reads: [B, T, D], or [P, D] at the flat positions `pick` alone."""
         x, lower, last = self._lower_blocks(tokens, state)
-        x, last = self._run(self.blocks[-1], x, last, pick)
+        x, last = self._run(len(lower), x, last, pick)
         return self.before_head(x), (*lower, last)
 
     def absorb(self, tokens: Tensor, state: State | None = None) -> State:
@@ -119,18 +123,37 @@ class Backbone(nn.Module):
 
     def _lower_blocks(self, tokens: Tensor, state: State | None) -> tuple[Tensor, list[Any], Any]:
         """The last block's input, the new states below it, and its own state so far."""
-        *lower, last = state or (None,) * len(self.blocks)
+        *lower, last = state or (None,) * (self.loops * len(self.blocks))
+        if len(lower) + 1 != self.loops * len(self.blocks):
+            raise ValueError(
+                f"this state is not from {self.loops} loops of {len(self.blocks)} layers"
+            )
         x = self.embedding(tokens)
         if self.config.extra_norms:
             x = self.after_embedding(x * self.embedding_scale)
         for layer, before in enumerate(lower):
-            x, lower[layer] = self._run(self.blocks[layer], x, before)
+            x, lower[layer] = self._run(layer, x, before)
         return x, lower, last
 
-    def _run(self, block: nn.Module, *arguments: Any) -> Any:
+    def _run(self, depth: int, *arguments: Any) -> Any:
+        loop, layer = divmod(depth, len(self.blocks))
+        block: Any = self.blocks[layer]
+        earlier = block.mixer.penalty if loop else None
         if self.recompute and torch.is_grad_enabled():
-            return checkpoint(block, *arguments, use_reentrant=False)
-        return block(*arguments)
+            result = checkpoint(block, *arguments, use_reentrant=False)
+        else:
+            result = block(*arguments)
+        if earlier is not None:  # every loop pays its own
+            block.mixer.penalty = block.mixer.penalty + earlier
+        return result
+
+    @contextmanager
+    def looping(self, loops: int) -> Iterator[None]:
+        before, self.loops = self.loops, loops
+        try:
+            yield
+        finally:
+            self.loops = before
 
     @property
     def mixers(self) -> list[Mixer]:
@@ -147,7 +170,12 @@ class Backbone(nn.Module):
     def state_size(self, tokens: int) -> int:
         """How many numbers the model keeps about one sequence of `tokens`; 0 if not declared."""
         sizes = [mixer.state_size(tokens) for mixer in self.mixers]
-        return sum(sizes) if all(sizes) else 0
+        return self.loops * sum(sizes) if all(sizes) else 0
+
+    def training_flops(self, tokens: int) -> int:
+        """For each token of a sequence: six for each weight and each number of the state."""
+        weights = self.loops * sum(each.numel() for each in self.blocks.parameters())
+        return 6 * (weights + self.head.weight.numel() + self.state_size(tokens))
 
     def backend_name(self) -> str:
         """The kernels that train this model where it is now, for the log."""

@@ -22,9 +22,11 @@ class ModelConfig:
     extra_norms: bool = False
     #: The least decay rate per token of the first layer.
     first_decay: Amount = 0.0
+    #: How many times the stack of layers is run, with the same weights.
+    loops: Whole = 1
 
     def __post_init__(self) -> None:
-        for key, least in (("width", 1), ("layers", 1), ("feed_forward", 0)):
+        for key, least in (("width", 1), ("layers", 1), ("feed_forward", 0), ("loops", 1)):
             if (value := getattr(self, key)) < least:
                 raise ValueError(f"model.{key} must be at least {least}, not {value}")
         if not self.pattern or not set(self.pattern) <= set(self.mixers):

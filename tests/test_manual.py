@@ -24,6 +24,7 @@ SHORTER = {
     "export": ["samples=2"],
     "inspect": ["length=16", "samples=1", "probes=2"],
     "positions": ["length=16", "samples=1", "probes=2"],
+    "probe": ["length=16", "samples=4", "held_out=2"],
     "prove": ["search=1000"],
     "two_cycle": ["trials=100"],
 }

@@ -89,4 +89,5 @@ tuned:
     train: {head_start: 1}
   - when: {model: transformer_rope}
     model: {width: 64, layers: 2, mixers: {attention: {heads: 2, head_width: 32}}}
-  - train: {schedule: curriculum, weight_decay: 0.03}
+  - train: {schedule: curriculum, weight_decay: 0.03, drill: 0.0}
+    model: {first_decay: 0.0}

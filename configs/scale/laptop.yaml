@@ -30,3 +30,6 @@ tuned:
   # The published loss. Other families have one answer in a long prompt, and keep their dense labels.
   - when: {family: statebench}
     train: {supervision: all}
+  # A swap that is slightly off shows only in long chains, and only a larger batch averages it out.
+  - when: {family: statebench, level: general}
+    train: {steps: 4200, batch: 4800, drill: 0.4}

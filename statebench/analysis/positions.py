@@ -17,6 +17,11 @@ from statebench.tasks import Problem
 FIRST_POSITION = 8
 
 
+def positions_up_to(length: int, count: int) -> list[int]:
+    spaced = np.geomspace(min(FIRST_POSITION, length), length, count)
+    return sorted(set(spaced.round().astype(int).tolist()))
+
+
 def position_rows(
     model: Backbone,
     config: RunConfig,
@@ -30,8 +35,7 @@ def position_rows(
     split: str,
 ) -> list[Row]:
     """A row's `length` is a position. The model is asked after the last whole swap up to there."""
-    spaced = np.geomspace(min(FIRST_POSITION, length), length, probes)
-    positions = np.unique(spaced.round().astype(int)).tolist()
+    positions = positions_up_to(length, probes)
     scores: dict[tuple[int, str], list[float]] = defaultdict(list)
     for index in trange(samples, desc="following", leave=False, disable=None):
         path = follow(

@@ -8,6 +8,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from statebench import __version__
@@ -33,6 +34,7 @@ GROUPS = {
     },
     "analysis": {
         "positions": "score runs at many points along long programs",
+        "probe": "fit linear probes, and draw where a model keeps the state",
         "inspect": "draw what a recurrent model does, and where it first errs",
         "audit": "score solvers that do not track state",
         "certify": "compute each level's algebraic class",
@@ -48,6 +50,8 @@ GROUPS = {
     },
 }
 COMMANDS = {name: purpose for group in GROUPS.values() for name, purpose in group.items()}
+#: These take `trust_code`.
+OPENS_RUNS = ("eval", "resume", "positions", "probe", "inspect", "prove")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -65,7 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from statebench.tasks import TaskError
 
     keep_freed_memory()
-    _log_to_terminal()
+    log_to_terminal()
     if "" not in sys.path:
         sys.path.append("")  # a mixer in the current folder, as under `python -m`
     try:
@@ -115,12 +119,34 @@ def _run(command: str, typed: list[str]) -> int:
 
         if flags.help:
             print(f"statebench {command}: {COMMANDS[command]}\n")
+        arguments = [each for each in arguments if not each.startswith("trust_code=")]
         print((help_of if flags.help else settings_of)(command, arguments))
+        if flags.help and command in OPENS_RUNS:
+            print("trust_code=true  run the copy of its own code that a run keeps in source/")
         return 0
     # The other commands that take comma lists need no flag for them.
     several = ["-m"] if flags.multirun and command == "train" else []
-    module = importlib.import_module(f"statebench.commands.{command}")
-    return module.main([*arguments, *several]) or 0
+    with ExitStack() as stack:
+        if command in OPENS_RUNS:
+            arguments = _trust_if_asked(command, arguments, stack)
+        # Only now, since a run's copy may hold an edited file of the package.
+        module = importlib.import_module(f"statebench.commands.{command}")
+        return module.main([*arguments, *several]) or 0
+
+
+def _trust_if_asked(command: str, arguments: list[str], stack: ExitStack) -> list[str]:
+    """The arguments without `trust_code`, which no file of settings can hold."""
+    from statebench.config.overrides import is_true, only, path_value
+    from statebench.runs.folder import find_runs
+    from statebench.runs.source_copy import trusting
+
+    asked = only(arguments, "trust_code")
+    rest = [each for each in arguments if each not in asked]
+    if asked and is_true(asked[-1]):
+        named = only(rest, "run") or [f"run={x}" for x in rest[:1] if command == "resume"]
+        runs = find_runs(path_value(named[-1]) if named else None)
+        stack.enter_context(trusting(run.source for run in runs))
+    return rest
 
 
 def _hydra_flags() -> argparse.ArgumentParser:
@@ -162,7 +188,7 @@ class _TerminalHandler(logging.Handler):
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)  # keeps a progress bar whole
 
 
-def _log_to_terminal() -> None:
+def log_to_terminal() -> None:
     logger = logging.getLogger("statebench")
     logger.setLevel(logging.INFO)
     logger.handlers = [_TerminalHandler()]

@@ -12,6 +12,14 @@ def of_statebench(problem: Problem) -> SwapProblem:
     return problem
 
 
+def refuse_a_scratchpad(config: RunConfig) -> None:
+    if config.train.pad_every:
+        raise UserError(
+            "this command reads programs with no scratchpad, and the run has "
+            "train.supervision=scratchpad"
+        )
+
+
 def without_filler(target: Target, vocabulary: Vocabulary) -> Problem:
     """As it is tested."""
     return build_problem(

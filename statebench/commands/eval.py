@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import shutil
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -114,20 +113,14 @@ def _writable(folder: RunFolder, stack: ExitStack) -> RunFolder:
         make_writable_folder(folder.evaluation)
         return folder
     log.warning("%s is read-only, so its new scores are not stored there", folder.path)
-    copy = RunFolder(Path(stack.enter_context(TemporaryDirectory()), folder.path.resolve().name))
-    (copy.evaluation / "cells").mkdir(parents=True)
-    for file in (folder.config_file, folder.provenance_file, folder.weights_file):
-        (copy.path / file.name).symlink_to(file.resolve())
-    for cell in folder.evaluation.glob("cells/*.json"):
-        shutil.copyfile(cell, copy.evaluation / "cells" / cell.name)
-    return copy
+    return folder.stand_in(Path(stack.enter_context(TemporaryDirectory())))
 
 
 def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Cell]:
     model, vocabulary, config = load_run(folder.path)
     for command in commands:
         check_precision(model.mixers, model.config, command.eval)
-    cells = [cell for each in commands for cell in _cells(config, vocabulary, each, arguments)]
+    cells = [cell for each in commands for cell in cells_asked(config, vocabulary, each, arguments)]
     make_writable_folder(folder.evaluation)
     return cells
 
@@ -135,11 +128,11 @@ def _plan(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) 
 def _stored(folder: RunFolder, commands: list[EvalCommand], arguments: list[str]) -> list[Result]:
     log.warning("%s was trained with other code, so only its stored scores are shown", folder.path)
     config, vocabulary = (record := folder.read()).config, record.vocabulary
-    cells = [cell for each in commands for cell in _cells(config, vocabulary, each, arguments)]
+    cells = [cell for each in commands for cell in cells_asked(config, vocabulary, each, arguments)]
     return stored_results(folder, config, cells, "missing: the run's code has changed since")
 
 
-def _cells(
+def cells_asked(
     config: RunConfig, vocabulary: Vocabulary, command: EvalCommand, arguments: list[str]
 ) -> list[Cell]:
     # These two belong to the run's scale.
@@ -149,8 +142,6 @@ def _cells(
         if f"eval.{name}" not in map(key_of, arguments)
     }
     settings = dataclasses.replace(command.eval, **inherited)
-    if "eval.lengths" not in map(key_of, arguments):
-        settings = settings.past_shortcuts()
 
     if command.data:
         for key in map(key_of, only(arguments, *TARGET_KEYS, "eval")):
@@ -159,6 +150,8 @@ def _cells(
         return token_cells(Path(command.data), config, vocabulary, settings)
     points = expand(only(arguments, *TARGET_KEYS, "config_dir"))
     targets = [target for point in points for target in targets_for(config, point)]
+    if "eval.lengths" not in map(key_of, arguments):
+        settings = settings.past_shortcuts().within(target.task for target in targets)
     return cells_for(config, vocabulary, targets, settings)
 
 

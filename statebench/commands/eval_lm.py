@@ -23,7 +23,14 @@ from statebench.runtime.errors import UserError
 from statebench.runtime.schema import Checked, Count, Text, from_data
 from statebench.runtime.world import is_one_of_several
 
-FOR_RUNS_ONLY = ("eval.attention_budget", "eval.segment_tokens", "eval.precision")
+FOR_RUNS_ONLY = (
+    "eval.attention_budget",
+    "eval.segment_tokens",
+    "eval.precision",
+    "eval.loops",
+    "eval.kept",
+    "eval.scratchpad_budget",
+)
 #: These pick other programs. Asking a model anything new may cost money, so that takes `lm=`.
 NEEDS_LM = ("data", "task.", "format.", "eval.seed", "eval.split", "eval.filler", "eval.live")
 

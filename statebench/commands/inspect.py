@@ -10,7 +10,7 @@ from statebench.analysis.inspection.drawing import draw_inspection
 from statebench.analysis.inspection.slot_table import draw_slot_table
 from statebench.analysis.inspection.trajectory import follow
 from statebench.analysis.inspection.transitions import positions_by_role, record_transitions
-from statebench.commands.common import suffix_of, without_filler
+from statebench.commands.common import refuse_a_scratchpad, suffix_of, without_filler
 from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.models.slots import Slots
@@ -43,6 +43,7 @@ def main(arguments: list[str]) -> None:
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
     model, _, config = run = load_run(settings.run, choose_device(settings.device))
+    refuse_a_scratchpad(config)
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
     with using_threads(settings.threads):

@@ -1,21 +1,26 @@
 """`statebench plot`: the main figures, from results tables alone."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from statebench.commands.report_options import FigureKeys, ResultKeys, words_of
 from statebench.commands.row_programs import generators_of, with_floors
 from statebench.config.composing import compose
-from statebench.config.overrides import only
+from statebench.config.overrides import key_of, only
 from statebench.config.settings import PlotConfig
 from statebench.reports import FORMAT_FIGURE, HORIZON_FIGURE, LIVE_FIGURE, MAIN_FIGURE
 from statebench.reports.figures.accuracy import length_chart, live_chart
 from statebench.reports.figures.charts import draw_chart
 from statebench.reports.figures.format_grid import format_grid
 from statebench.reports.figures.horizon import horizon_figure
+from statebench.reports.figures.scaling import draw_scaling
 from statebench.reports.gather import chosen
+from statebench.reports.labels import Naming, names_of
+from statebench.reports.scaling import scaling_of
+from statebench.reports.tables.terminal import columns
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import from_data
+from statebench.runtime.schema import Text, from_data
 
 #: Where figures go that are not of one whole table.
 _DEFAULT_OUT = Path("figures/plot")
@@ -23,6 +28,8 @@ _DEFAULT_OUT = Path("figures/plot")
 
 @dataclass(frozen=True)
 class _PlotCommand(ResultKeys, FigureKeys):
+    x: Text | None
+    y: Text
     bands: bool
     plot: PlotConfig
 
@@ -30,6 +37,36 @@ class _PlotCommand(ResultKeys, FigureKeys):
 def main(arguments: list[str]) -> None:
     typed = [f"plot.{each}" if only([each], "metric") else each for each in arguments]
     command = from_data(_PlotCommand, compose("plot", typed))
+    if command.x:
+        for key in map(key_of, only(arguments, "metric", "plot", "bands")):
+            raise UserError(
+                f"{key} would have no effect with x=; a score is named as in y=choice@256"
+            )
+        _plot_scaling(command, command.x)
+    elif only(arguments, "y"):
+        raise UserError("y needs x, as in x=model.width y=horizon")
+    else:
+        _plot_lengths(command, arguments)
+
+
+def _plot_scaling(command: _PlotCommand, x: str) -> None:
+    found = command.found()
+    scaling = scaling_of(found, x, command.y)
+    lines = [["test", "model", x, f"{command.y}, by seed"]]
+    names = names_of(((spot.panel, spot.series) for spot in scaling.spots), Naming())
+    for spot in sorted(
+        scaling.spots, key=lambda each: (*each[:2], isinstance(each.x, str), each.x)
+    ):
+        label = names.labels[names.curves[spot.series]]
+        place = spot.x if isinstance(spot.x, str) else f"{spot.x:,.10g}"
+        lines.append([names.titles[spot.panel], label, place, " ".join(map(str, spot.outcomes))])
+    print(columns(lines))
+    figure = draw_scaling(scaling, command.style({*words_of(found), x}))
+    name = re.sub(r"\W", "_", f"{command.y}_vs_{x}")
+    command.save({command.target(_DEFAULT_OUT, f"{name}.png"): figure}, is_home=False)
+
+
+def _plot_lengths(command: _PlotCommand, arguments: list[str]) -> None:
     # Whether a run learned, and where it falls, is judged on all its lengths.
     but_length = {key: text for key, text in command.filter.items() if key != "length"}
     found, plot = replace(command, filter=but_length).found(), command.plot

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from statebench.analysis.positions import position_rows
-from statebench.commands.common import without_filler
+from statebench.commands.common import refuse_a_scratchpad, without_filler
 from statebench.commands.report_options import FigureKeys, words_of
 from statebench.config.composing import compose
 from statebench.config.settings import PlotConfig, Seed, Target
@@ -45,6 +45,8 @@ def main(arguments: list[str]) -> None:
     folders, rows = find_runs(command.run), []
     generators: dict[tuple[str, str], Generator] = {}
     runs = [load_run(folder.path) for folder in folders]
+    for run in runs:
+        refuse_a_scratchpad(run.config)
     tests = [
         (folder, run, target, without_filler(target, run.vocabulary))
         for folder, run in zip(folders, runs, strict=True)

@@ -7,7 +7,7 @@ from statebench.analysis.proof import Undecided
 from statebench.analysis.proof.certificate import certificate_text
 from statebench.analysis.proof.search import Counterexample, find_error
 from statebench.analysis.proof.verdict import prove
-from statebench.commands.common import of_statebench, suffix_of
+from statebench.commands.common import of_statebench, refuse_a_scratchpad, suffix_of
 from statebench.config.composing import compose
 from statebench.config.settings import Target
 from statebench.runs.weights import Run, load_run
@@ -40,6 +40,7 @@ def main(arguments: list[str]) -> int:
     if settings.run is None:
         raise UserError("run is missing: name a run's folder, as in run=runs/a")
     run = load_run(settings.run, choose_device(settings.device))
+    refuse_a_scratchpad(run.config)
     targets, folder = Target.all_of(run.config), Path(settings.out or settings.run)
     if not any(isinstance(each.task, Task) for each in targets):
         raise UserError(f"this command is for StateBench, not for task={run.config.task.name}")

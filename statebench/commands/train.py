@@ -4,11 +4,10 @@ from itertools import groupby
 from pathlib import Path
 
 from statebench.config.grids import run_configs
-from statebench.config.overrides import meaning, only
+from statebench.config.overrides import is_true, only
 from statebench.config.settings import RUNS, RunConfig
 from statebench.runs.identity import placed
 from statebench.runtime.errors import UserError
-from statebench.runtime.schema import require
 
 MULTIRUN_FLAGS = ("-m", "--multirun")
 
@@ -17,7 +16,7 @@ def main(arguments: list[str]) -> None:
     overrides = [argument for argument in arguments if argument not in MULTIRUN_FLAGS]
     several, asked = overrides != arguments, only(overrides, "dry_run")
     configs = run_configs([each for each in overrides if each not in asked])
-    if asked and _is_true(asked[-1]):
+    if asked and is_true(asked[-1]):
         _print_estimates(configs)
         return
     if len(configs) > 1 and not several:
@@ -25,13 +24,7 @@ def main(arguments: list[str]) -> None:
             f"these settings name {len(configs)} runs: add -m to train them in turn, or use "
             "`statebench sweep`. A list is written [a,b]"
         )
-    train([_in_its_folder(config, several) for config in configs])
-
-
-def _is_true(override: str) -> bool:
-    key, value = meaning(override)
-    require(isinstance(value, bool), key, "true or false", value)
-    return bool(value)
+    train([in_its_folder(config, several) for config in configs])
 
 
 def _print_estimates(configs: list[RunConfig]) -> None:
@@ -46,7 +39,7 @@ def _print_estimates(configs: list[RunConfig]) -> None:
     print(METHOD)
 
 
-def _in_its_folder(config: RunConfig, several: bool) -> RunConfig:
+def in_its_folder(config: RunConfig, several: bool) -> RunConfig:
     """With -m, `run_dir` holds the runs' folders. Otherwise it is the run's own."""
     if config.run_dir and not several:
         return config

@@ -49,6 +49,7 @@ _NO_DEPARTURE = (
     *(*GROUPS, "seed", "train.supervision", "config_dir", "run_dir", "device", "threads"),
     *(f"train.{key}" for key in OPERATIONAL),
 )
+_GATED_DELTANET = "statebench.models.gated_deltanet.GatedDeltaNet"
 #: In a mixture, a default supervision gives way to one that another part needs.
 _YIELDS_TO = {("all", "state"), ("all", "written"), ("state", "written")}
 
@@ -143,7 +144,9 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
     require(isinstance(is_tuned, bool), "model.tuning", "true or false", is_tuned)
     config = from_data(RunConfig, data | {"mixture": parts})
     if sources["eval.lengths"].file.startswith(("eval.", "scale/")):
-        config = dataclasses.replace(config, eval=config.eval.past_shortcuts())
+        config = dataclasses.replace(
+            config, eval=config.eval.past_shortcuts().within(part.task for part in config.parts)
+        )
     # A scale gives sizes for every kind of mixer; those that a model lacks are no part of it.
     spare = {kind for kind, options in config.model.mixers.items() if "target" not in options}
     if spare := spare - {*config.model.pattern, "gdn", "attention", "exact"}:
@@ -152,10 +155,23 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
             raise UserError(f"model.mixers.{kind} would have no effect: it is not in model.pattern")
     used = {kind: config.model.mixers[kind] for kind in config.model.pattern}
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, mixers=used))
+    if sources["model.first_decay"].when is not None and _has_other_layers(config, sources):
+        config = dataclasses.replace(
+            config, model=dataclasses.replace(config.model, first_decay=0.0)
+        )
+        del sources["model.first_decay"]
     if wanted is not None and not _is_resized_since_scale(sources):
         config = matched(config, _parameters(wanted, overrides))
         sources["model.feed_forward"] = Source(f"model.match_parameters={wanted}")
     return _Bare(config, sources, is_tuned)
+
+
+def _has_other_layers(config: RunConfig, sources: Mapping[str, Source]) -> bool:
+    """Than those that a `model.first_decay` was tuned for: one that can forget, below another."""
+    first = config.model.mixers[config.model.layout[0]]
+    is_gated = first.get("target") == _GATED_DELTANET and first.get("decay", True)
+    is_ours = sources["model.first_decay"].file.startswith("model/")
+    return is_ours and not (is_gated and config.model.layers > 1)
 
 
 def _is_resized_since_scale(sources: Mapping[str, Source]) -> bool:

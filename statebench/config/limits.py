@@ -9,12 +9,14 @@ from statebench.runtime.schema import flatten
 
 MOST_RUNS = 10_000
 MOST_PARTS = 100
+MOST_KEPT = 1_000
 MOST_PARAMETERS = 20_000_000_000
 
 #: By key, or by a pattern of keys.
 LIMITS: dict[str, float] = {
     "model.width": 16_384,
     "model.layers": 1_024,
+    "model.loops": 1_024,
     "model.feed_forward": 131_072,
     "model.mixers.*.heads": 1_024,
     "model.mixers.*width": 65_536,
@@ -36,6 +38,7 @@ LIMITS: dict[str, float] = {
     "concurrency": 10_000,
     "threads": 4_096,
     "samples": 1e8,
+    "held_out": 1e6,
     "probes": 1e6,
     "trials": 1e8,
 }

@@ -65,6 +65,13 @@ def meaning(override: str) -> tuple[str, Any]:
     return key, override.partition("=")[2] if key in PATH_KEYS else parse(override).value()
 
 
+def is_true(override: str) -> bool:
+    key, value = meaning(override)
+    if not isinstance(value, bool):
+        raise UserError(f"{key} must be true or false, not {value!r}")
+    return value
+
+
 def as_typed(override: str) -> str:
     """With quotes around any text that Hydra would take for a number."""
     key, _, text = override.partition("=")

@@ -10,7 +10,7 @@ from pathlib import Path
 import safetensors
 import yaml
 
-from statebench.config.settings import LENGTH_CAP, Parent, RunConfig, joined
+from statebench.config.settings import LENGTH_CAP, OUTSIDE_PROTOCOL, Parent, RunConfig, joined
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import matching_paths
 from statebench.runtime.schema import differences, from_data
@@ -65,7 +65,7 @@ def parent_variant(config: RunConfig) -> list[str]:
     variant += [f"parent_{name}" for name in parent.names if name not in _names(config)]
     variant += [f"parent_{setting}" for setting in parent.differences]
     variant += [f"parent_length={parent.longest}"] if parent.longest > own else []
-    return variant + (["outside_protocol=true"] if max(own, parent.longest) > LENGTH_CAP else [])
+    return variant + ([OUTSIDE_PROTOCOL] if max(own, parent.longest) > LENGTH_CAP else [])
 
 
 def _names(config: RunConfig) -> tuple[str, ...]:

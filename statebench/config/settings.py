@@ -5,6 +5,7 @@ configs then still open, and run folders keep their names.
 """
 
 import dataclasses
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from statebench.config.limits import MOST_KEPT
 from statebench.models.config import ModelConfig
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import (
@@ -33,6 +35,7 @@ from statebench.runtime.schema import (
 from statebench.tasks import Family, Notation, Problem, TaskError, build_problem, build_vocabulary
 from statebench.tasks.family import AnyFormat as AnyFormat
 from statebench.tasks.mixture import Mixture, Part, leading_index, trained
+from statebench.tasks.scratchpad import with_marks
 
 #: The longest programs that StateBench lets a model train on.
 LENGTH_CAP = 256
@@ -44,8 +47,10 @@ MANTISSA_BITS = {"fp64": 52, "fp32": 23, "bf16": 7}
 
 #: In the variant of a run whose model has its own tuning set aside.
 UNTUNED = "model.tuning=false"
+#: In that of a run that had longer programs than the protocol allows, or a scratchpad.
+OUTSIDE_PROTOCOL = "outside_protocol=true"
 
-Supervision = Literal["answer", "all", "written", "state"]
+Supervision = Literal["answer", "all", "written", "state", "scratchpad"]
 Metric = Literal["exact", "variable", "choice"]
 Seed = Annotated[Natural, Field(lt=2**32)]
 Beta = Annotated[Amount, Field(lt=1)]
@@ -125,6 +130,9 @@ class TrainConfig(Checked):
     weights: Mapping[str, Amount] | None = field(default=None, hash=False)
     window: Count | None = None
     drill: Proportion = 0.0
+    loops: Literal["fixed", "random", "log"] = "fixed"
+    scratchpad_every: Count = 6
+    keep_every: Natural = 0
 
     _key = "train"
 
@@ -137,6 +145,36 @@ class TrainConfig(Checked):
                 f"train.lengths reaches {self.lengths[-1]}, above the cap of {self.length_cap} "
                 f"assignments. To leave the protocol, set train.length_cap={self.lengths[-1]}"
             )
+        if self.loops == "log" and (self.schedule == "mixed" or self.lengths[-1] == 1):
+            raise UserError(
+                "train.loops=log needs one length in each step, and a longest length above 1; set "
+                "train.schedule to ladder or curriculum"
+            )
+        if not self.pad_every and self.scratchpad_every != TrainConfig.scratchpad_every:
+            raise UserError(
+                "train.scratchpad_every would have no effect without train.supervision=scratchpad"
+            )
+        if self.keep_every:
+            rule = f"below train.steps, and keep at most {MOST_KEPT} sets of weights"
+            require(
+                0 < len(self.kept_steps) <= MOST_KEPT, "train.keep_every", rule, self.keep_every
+            )
+
+    @property
+    def pad_every(self) -> int:
+        """`scratchpad_every`, or 0 for a run with no scratchpad."""
+        return self.scratchpad_every if self.supervision == "scratchpad" else 0
+
+    @property
+    def kept_steps(self) -> range:
+        """The last step's weights are the run's own."""
+        return range(self.keep_every or self.steps, self.steps, self.keep_every or 1)
+
+    def loops_at(self, length: int, loops: int) -> int:
+        """For a model with `loops` at the longest training length. No draw is made here."""
+        if self.loops != "log":
+            return loops
+        return max(1, math.ceil(loops * math.log2(length) / math.log2(self.lengths[-1]) - 1e-9))
 
     @property
     def uses_ladder(self) -> bool:
@@ -175,6 +213,9 @@ class EvalConfig(Checked):
     segment_tokens: Count
     precision: Text | None = None
     live: Several[Count] | None = None
+    loops: Several[Annotated[Count, Field(le=1024)]] | None = None
+    scratchpad_budget: Count | None = 4096
+    kept: bool = True
 
     _key = "eval"
 
@@ -198,6 +239,12 @@ class EvalConfig(Checked):
         least = max(SHORTEST_FOR_LIVE, ASSIGNMENTS_A_LIVE_VARIABLE * max(self.live))
         longer = tuple(length for length in self.lengths if length >= least)
         return dataclasses.replace(self, lengths=longer or (least,))
+
+    def within(self, tasks: Iterable[Family]) -> "EvalConfig":
+        """For lengths that nobody named: without those that one of `tasks` does not have."""
+        most = min(task.longest() or math.inf for task in tasks)
+        lengths = [length for length in self.lengths if length <= most] or [int(most)]
+        return dataclasses.replace(self, lengths=tuple(lengths))
 
     def samples_at(self, length: int) -> int:
         return self.samples or min(max(self.assignments // length, 32), 256)
@@ -285,6 +332,8 @@ class RunConfig(Checked):
             )
         except TaskError as error:
             raise UserError(str(error)) from None
+        if self.train.loops != "fixed" and self.model.loops == 1:
+            raise UserError(f"train.loops={self.train.loops} needs model.loops above 1")
         train = dataclasses.replace(self.train, stages=stages) if stages else self.train
         vars(self).update(train=train, format=self.task.read_format(self.format))
 
@@ -310,9 +359,9 @@ class RunConfig(Checked):
         task = self.task
         if self.mixture:
             task = Mixture(joined(part.task.name for part in self.mixture), self.mixture)
-        return build_problem(
-            task, self.train_level, self.format, build_vocabulary(self.format, task)
-        )
+        vocabulary = build_vocabulary(self.format, task)
+        vocabulary = with_marks(vocabulary) if self.train.pad_every else vocabulary
+        return build_problem(task, self.train_level, self.format, vocabulary)
 
     def tokens_a_step(self) -> float:
         """About, on the whole task."""

@@ -10,6 +10,7 @@ _LABELS = {
     "answer": "the answers as the only label",
     "written": "a label for every value that is written",
     "state": "labels for the whole state after every step",
+    "scratchpad": "a scratchpad in which the model writes out the state",
 }
 
 
@@ -33,7 +34,9 @@ def _task(config: RunConfig) -> str:
     level = f", level {config.train_level}" if config.train_level != name else ""
     edits = " ".join(dict.fromkeys(edit for part in config.parts for edit in part.edits))
     longest = max(config.train.lengths[-1], config.parent.longest if config.parent else 0)
-    if name == "paper" and not edits and longest > LENGTH_CAP:
+    if config.train.pad_every:
+        what, verdict = "trained with a scratchpad", "are outside the protocol"
+    elif name == "paper" and not edits and longest > LENGTH_CAP:
         what = f"StateBench, trained beyond its cap of {LENGTH_CAP} assignments"
         verdict = "do not compare with the paper's"
     elif name == "paper" and not edits:
@@ -58,6 +61,8 @@ def _departures(config: RunConfig) -> list[str]:
         found.append(f"{_LABELS[train.supervision]}, not the next-token loss")
     if (model.width, model.layers) != (640, 10):
         found.append(f"width {model.width} and depth {model.layers}, not 640 and 10")
+    if model.loops > 1:
+        found.append(f"{model.loops} loops through the layers")
     if model.first_decay:
         found.append("a first layer that must forget")
     if (train.steps, train.batch, train.batch_unit) != (8000, 524_288, "tokens"):

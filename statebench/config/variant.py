@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from statebench.config.overrides import key_of
 from statebench.config.parent import parent_variant
-from statebench.config.settings import RunConfig
+from statebench.config.settings import OUTSIDE_PROTOCOL, RunConfig
 from statebench.config.tuning import Source
 from statebench.runtime.schema import differences, flatten, spell, to_data
 
@@ -29,7 +29,8 @@ def departures(
     mixed = [key for key in ("task", "format") if len(lists.get(key, ())) > 1]
     variant += [f"{key}=[{','.join(lists[key])}]" for key in mixed]
     variant += [edit for part in config.mixture for edit in part.edits]
-    return [*dict.fromkeys(variant), *parent_variant(config)]
+    outside = [OUTSIDE_PROTOCOL] if config.train.pad_every else []
+    return [*dict.fromkeys([*variant, *parent_variant(config), *outside])]
 
 
 def _shortened(change: str, source: Source | None) -> str:

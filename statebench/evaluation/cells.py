@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
 from statebench.config.settings import EvalConfig, RunConfig, Target
@@ -20,6 +21,7 @@ from statebench.tasks import (
     build_problem,
     make_example,
 )
+from statebench.tasks.scratchpad import with_blanks
 
 #: The keys that `eval.live` replaces.
 SET_BY_LIVE = ("task.live", "task.growth")
@@ -48,6 +50,9 @@ class Cell:
     settings: EvalConfig | None = None
     #: Why it has no programs, if it has none.
     gap: str | None = None
+    #: For a trained run: its loops, and the step of the kept weights. None takes its own.
+    loops: int | None = None
+    step: int | None = None
 
 
 def generated_cells(
@@ -55,7 +60,23 @@ def generated_cells(
 ) -> list[Cell]:
     """The cells that `settings` ask for. This raises if the model cannot read one of them."""
     variant = [*target_variant(config, target), *precision_variant(settings)]
-    return target_cells(vocabulary, target, settings, variant)
+    cells = target_cells(vocabulary, target, settings, variant, config.train.pad_every)
+    return for_each_model(cells, config, settings)
+
+
+def for_each_model(cells: Iterable[Cell], config: RunConfig, settings: EvalConfig) -> list[Cell]:
+    """`cells` for the final weights and any kept ones, and for each number of loops."""
+    if settings.loops and config.model.loops == 1:
+        raise UserError(
+            f"eval.loops needs a run with model.loops above 1, and this {config.model.name} has 1"
+        )
+    steps = [None, *(config.train.kept_steps if settings.kept else ())]
+    varied = []
+    for step, loops, cell in product(steps, dict.fromkeys(settings.loops or [None]), cells):
+        said = [f"{key}={x}" for key, x in (("eval.loops", loops), ("step", step)) if x]
+        variant = (*cell.variant, *said)
+        varied.append(dataclasses.replace(cell, variant=variant, loops=loops, step=step))
+    return varied
 
 
 def cells_for(
@@ -72,7 +93,11 @@ def cells_for(
 
 
 def target_cells(
-    vocabulary: Vocabulary, target: Target, settings: EvalConfig, variant: Sequence[str]
+    vocabulary: Vocabulary,
+    target: Target,
+    settings: EvalConfig,
+    variant: Sequence[str],
+    pad_every: int = 0,
 ) -> list[Cell]:
     """`variant` gains the settings that pick the programs."""
     variant = [
@@ -87,6 +112,10 @@ def target_cells(
     cells = []
     for task, share, dials in _tested_tasks(target.task, settings):
         problem = build_problem(task, target.level, target.format, vocabulary)
+        if pad_every and not (problem.has_dense_labels and problem.registers):
+            raise UserError(
+                f"this run writes a scratchpad, and task={task.name} has no state for one"
+            )
         stream = {"seed": settings.seed, "split": settings.split}
         # Without defaults, so that a new field leaves stored cells their keys.
         source = to_data({"task": task, "format": target.format, **stream}, defaults=False)
@@ -106,7 +135,7 @@ def target_cells(
                     variant=(*variant, *dials),
                     samples=settings.samples_at(length),
                     tokens=tokens,
-                    examples=partial(generate, problem, settings.seed, settings.split, length),
+                    examples=examples_of(problem, pad_every, settings.seed, settings.split, length),
                     source=source,
                     generator=Generator(task, settings.seed, settings.split),
                     settings=settings,
@@ -132,6 +161,14 @@ def _tested_tasks(
             if sized is None:
                 raise UserError(f"eval.live is for task=growing, and not for task={task.name}")
             yield sized, share, (*dials, f"live={count}")
+
+
+def examples_of(
+    problem: Problem, pad_every: int, seed: int, split: str, length: int
+) -> Callable[[range], Iterator[Example]]:
+    if pad_every:
+        return partial(with_blanks, problem, pad_every, seed, split, length)
+    return partial(generate, problem, seed, split, length)
 
 
 def generate(

@@ -36,7 +36,7 @@ class Subject(NamedTuple):
         shared = ("level", "task", "format", "length", "filler_share", "generator")
         fields = self._asdict() | {name: getattr(cell, name) for name in shared}
         fields["variant"] = " ".join([*self.variant, *cell.variant])
-        fields |= {"recipe": store.recipe or store.weights, "costs": store.costs}
+        fields |= {"recipe": store.recipe or store.weights, "costs": store.costs(fields["variant"])}
         return Result(**fields, run=store.run_name, status=status, predictions=())
 
 

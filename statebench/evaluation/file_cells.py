@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import os
 import pickle
 import tempfile
 import weakref
@@ -14,7 +15,13 @@ from typing import Any, NamedTuple
 from statebench.config.settings import EvalConfig, RunConfig
 from statebench.data.examples import PublishedRow, in_tokens, read_rows
 from statebench.data.word_problems import group_and_length, read_factors
-from statebench.evaluation.cells import Cell, filler_variant, precision_variant, target_variant
+from statebench.evaluation.cells import (
+    Cell,
+    filler_variant,
+    for_each_model,
+    precision_variant,
+    target_variant,
+)
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import digest
 from statebench.tasks import Example, Vocabulary, build_problem
@@ -43,15 +50,17 @@ class _Spool:
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self.file.close)
 
-    def add(self, item: object) -> int:
-        offset = self.file.tell()
+    def add(self, item: object) -> range:
+        """Its bytes in the file."""
+        start = self.file.tell()
         pickle.dump(item, self.file)
-        return offset
+        self.file.flush()
+        return range(start, self.file.tell())
 
-    def read(self, offsets: Sequence[int], indices: range) -> Iterator[Any]:
-        for index in indices:
-            self.file.seek(offsets[index])
-            yield pickle.load(self.file)
+    def read(self, places: Sequence[range], indices: range) -> Iterator[Any]:
+        for place in (places[index] for index in indices):
+            # Workers share the file's position, so nobody may seek.
+            yield pickle.loads(os.pread(self.file.fileno(), len(place), place.start))
 
 
 def cells_of_file(
@@ -89,8 +98,20 @@ def token_cells(
     path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
 ) -> list[Cell]:
     """For a trained run."""
+    if config.train.pad_every:
+        raise UserError(
+            "data= cannot score a run that writes a scratchpad: rows have no room for one"
+        )
     if path.suffix.lower() == ".csv":
-        return [_word_problem_cell(path, config, vocabulary, settings)]
+        cells = [_word_problem_cell(path, config, vocabulary, settings)]
+    else:
+        cells = _published_cells(path, config, vocabulary, settings)
+    return for_each_model(cells, config, settings)
+
+
+def _published_cells(
+    path: Path, config: RunConfig, vocabulary: Vocabulary, settings: EvalConfig
+) -> list[Cell]:
     read, tokens = in_tokens(config.format, vocabulary, config.task), Counter[RowGroup]()
 
     def convert(index: int, row: PublishedRow) -> Example:

@@ -48,6 +48,8 @@ class Prediction:
 
     #: `Example.attributes`.
     attributes: Mapping[str, float] | None = field(default=None, hash=False)
+    #: The tokens of its prompt that the model wrote itself, in a scratchpad.
+    generated: int = 0
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Prediction":

@@ -82,7 +82,7 @@ def _batches(examples: Iterable[Example], segment_tokens: int) -> Iterator[list[
     held = 0
     for example in examples:
         size = len(example.prompt)
-        shape = (size, example.options.shape, example.slots.tobytes())
+        shape = (size, example.options.shape, example.slots.tobytes(), example.blanks)
         waiting[shape].append(example)
         held += size
         if (len(waiting[shape]) + 1) * size > BATCH_SEGMENTS * segment_tokens:
@@ -102,11 +102,7 @@ def _predict_batch(
         return torch.as_tensor(np.stack([getattr(example, field) for example in batch]))
 
     prompts, slots = stacked("prompt"), batch[0].slots.tolist()
-    # The prompt's last token is read with the query, because its logits are scored.
-    state, read = None, 1
-    for segment in prompts[:, :-1].split(max(1, segment_tokens // len(batch)), dim=1):
-        state = model.absorb(segment.to(model.device, torch.long), state)
-        read += segment.shape[1]
+    state, blanks = _read_prompts(model, prompts, batch[0].blanks, segment_tokens), batch[0].blanks
 
     def after_prompt(query: Tensor) -> Tensor:
         return torch.cat([prompts[:, -1:], query], dim=1).to(model.device, torch.long)
@@ -117,7 +113,8 @@ def _predict_batch(
     return [
         dataclasses.replace(
             Prediction.unanswered(example, vocabulary),
-            tokens=read,
+            tokens=prompts.shape[1],
+            generated=len(blanks),
             predicted=tuple(None if token < 0 else vocabulary.tokens[token] for token in tokens),
             choice=choice_credit(option_scores, example.correct_option),
         )
@@ -125,6 +122,26 @@ def _predict_batch(
             batch, decoded.tolist(), scores.tolist(), strict=True
         )
     ]
+
+
+def _read_prompts(
+    model: Backbone, prompts: Tensor, blanks: Sequence[int], segment_tokens: int
+) -> State | None:
+    """The state before the last token, which is read with the query because its logits are scored.
+
+    The model's greedy tokens are written into the `blanks` of `prompts`, and it reads them back.
+    """
+    state, start, size = None, 0, max(1, segment_tokens // len(prompts))
+    for end in [*blanks, prompts.shape[1] - 1]:
+        for at in range(start, end, size):
+            segment = prompts[:, at : min(at + size, end)].to(model.device, torch.long)
+            if at + size < end or end == prompts.shape[1] - 1:
+                state = model.absorb(segment, state)
+            else:
+                logits, state = model(segment, state)
+                prompts[:, end] = logits[:, -1].argmax(dim=-1).cpu()
+        start = end
+    return state
 
 
 def decode(model: Backbone, state: State | None, query: Tensor, slots: list[int]) -> Tensor:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,12 @@ class Result:
     searched: str = ""
 
 
+def kept_step(variant: str) -> int | None:
+    """None for the final weights."""
+    found = re.search(r"(?:^| )step=(\d+)", variant)
+    return int(found[1]) if found else None
+
+
 def largest_samples(results: Iterable[Result]) -> list[Result]:
     """A smaller sample of a cell is part of a larger one, so only the largest is kept."""
     best: dict[Result, Result] = {}
@@ -87,7 +94,10 @@ class Store:
     def __init__(self, folder: RunFolder, weights: str, recipe: str | None = None) -> None:
         self.folder, self.weights, self.recipe = folder.evaluation / "cells", weights, recipe
         self.run_name = folder.path.resolve().name
-        self.costs = folder.costs()
+        self._costs_until = cache(folder.costs)
+
+    def costs(self, variant: str) -> Costs:
+        return self._costs_until(kept_step(variant))
 
     def get(self, settings: dict[str, Any]) -> Result | None:
         path = self._path(settings)
@@ -148,7 +158,7 @@ class Store:
             result,
             run=self.run_name,
             recipe=self.recipe or result.recipe,
-            costs=self.costs,
+            costs=self.costs(result.variant),
             generator=generator,
             predictions=predictions,
         )

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any, get_args
 
 from statebench.evaluation.metrics import METRICS, MISHAPS, summarise
@@ -59,6 +60,11 @@ class Row:
     asked: int | None = None
     #: What the best solver that tracks no state scores on them.
     floor: float | None = None
+    train_tokens: int | None = None
+    train_flops: float | None = None
+    tokens_to_learn: int | None = None
+    #: The mean number that the model wrote into the scratchpads of one program.
+    generated_tokens: int | None = None
 
     @property
     def is_pretrained(self) -> bool:
@@ -70,6 +76,7 @@ _OPTIONAL = COLUMNS[COLUMNS.index("status") + 1 :]
 _WHOLE = (
     *("format_version", "seed", "length", "n", "asked", "parameters", "state_size"),
     *("hardest_length", "tokens_to_hardest", "trained_length"),
+    *("train_tokens", "tokens_to_learn", "generated_tokens"),
 )
 _SHARES = ("value", "ci_low", "ci_high")
 # A spreadsheet runs text that starts with one of these, unless an apostrophe comes first.
@@ -88,6 +95,8 @@ def rows_of(results: Iterable[Result]) -> list[Row]:
             for count in counts:
                 slices[str(count)] = tuple(p for p in result.predictions if p.variables == count)
         for variables, predictions in slices.items():
+            if result.supervision == "scratchpad" and predictions:
+                shared["generated_tokens"] = round(fmean(each.generated for each in predictions))
             for metric in METRICS + (MISHAPS if result.supervision == PRETRAINED else ()):
                 score: dict[str, Any] = {"n": 0} | dict.fromkeys(_SHARES)
                 if scores := [each.score(metric) for each in predictions if each.has(metric)]:
@@ -162,12 +171,14 @@ def _parse(name: str, cell: str | None, has_decimal_comma: bool) -> object:
     cell = (cell or "").strip()
     if name == "learned" and cell not in get_args(Learned):
         raise ValueError
-    if name not in (*_WHOLE, *_SHARES, "floor", "train_seconds"):
+    if name not in (*_WHOLE, *_SHARES, "floor", "train_seconds", "train_flops"):
         return cell.removeprefix("'")
     if not cell and name in (*_OPTIONAL, *_SHARES):
         return None
     is_share = name in (*_SHARES, "floor")
     value = float(cell.replace(",", ".")) if is_share else number_in(cell, has_decimal_comma)
-    if not 0 <= value <= (1 if is_share else 2**63) or (name in _WHOLE and value % 1):
+    if not 0 <= value <= (1 if is_share else 2**63 if name in _WHOLE else 1e300) or (
+        name in _WHOLE and value % 1
+    ):
         raise ValueError
     return int(value) if name in _WHOLE else value

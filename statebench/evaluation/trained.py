@@ -1,11 +1,13 @@
 """A model that was trained here, as an answerer."""
 
+import copy
+import dataclasses
 import logging
 import time
 from collections.abc import Sequence
 from typing import Any
 
-from statebench.config.settings import RunConfig
+from statebench.config.settings import EvalConfig, RunConfig
 from statebench.evaluation.cells import Cell
 from statebench.evaluation.evaluator import NotRun, Subject
 from statebench.evaluation.metrics import Prediction
@@ -27,19 +29,19 @@ class RunAnswerer:
 
     def __init__(self, folder: RunFolder, run: Run, world: World) -> None:
         check_kernels(run.model, world, bf16=False, gradients=False)
-        self.run, self.world, self.subject = run, world, _subject(run.config)
+        self.folder, self.run, self.world, self.subject = folder, run, world, _subject(run.config)
         self.store = Store(folder, checksum(run.model.state_dict()), recipe_of(folder, run.config))
 
     def key(self, cell: Cell) -> dict[str, Any]:
         return _key(cell, self.run.config)
 
     def answer(self, cell: Cell) -> list[Prediction]:
-        model, vocabulary, config = self.run
-        settings, started = cell.settings or config.eval, time.perf_counter()
-        cost, budget = attention_cost(model, cell), settings.attention_budget
-        if budget is not None and cost > budget:
-            raise NotRun(f"attention needs {cost:.1e} operations; eval.attention_budget={budget:g}")
-        with state_precision(settings):
+        _, vocabulary, config = self.run
+        model, settings = self._model_at(cell.step), cell.settings or config.eval
+        loops = cell.loops or config.train.loops_at(cell.length, config.model.loops)
+        started = time.perf_counter()
+        with model.looping(loops), state_precision(settings):
+            _check_budgets(model, cell, settings, has_scratchpad=bool(config.train.pad_every))
             predictions = predict_shared(
                 model, vocabulary, cell.examples, cell.samples, settings.segment_tokens, self.world
             )
@@ -48,6 +50,30 @@ class RunAnswerer:
         if broken := sum(None in each.predicted for each in predictions):
             log.warning("length %d: %d programs gave non-finite logits", cell.length, broken)
         return predictions
+
+    def _model_at(self, step: int | None) -> Backbone:
+        if step is None:
+            return self.run.model
+        if not (file := self.folder.kept_weights(step)).is_file():
+            raise NotRun(f"the run has no {file.parent.name}/{file.name}")
+        model = copy.deepcopy(self.run.model)
+        model.load_state_dict(load_tensors(file)[0])
+        return model
+
+
+def _check_budgets(
+    model: Backbone, cell: Cell, settings: EvalConfig, *, has_scratchpad: bool
+) -> None:
+    if has_scratchpad:
+        sample = list(cell.examples(range(min(cell.samples, 8))))
+        generated = sum(len(each.blanks) for each in sample) // len(sample)
+        if generated > (most := settings.scratchpad_budget or generated):
+            raise NotRun(f"it would generate {generated:,} tokens; eval.scratchpad_budget={most}")
+        tokens = sum(len(each.prompt) for each in sample) // len(sample)
+        cell = dataclasses.replace(cell, tokens=tokens)
+    cost, budget = attention_cost(model, cell), settings.attention_budget
+    if budget is not None and cost > budget:
+        raise NotRun(f"attention needs {cost:.1e} operations; eval.attention_budget={budget:g}")
 
 
 def stored_results(
@@ -71,7 +97,8 @@ def attention_cost(model: Backbone, cell: Cell) -> float:
     Each of T queries multiplies and adds half of the final cache, on average. The last layer does
     not count, because it attends only from the answer.
     """
-    caches = sum(mixer.state_size(cell.tokens) for mixer in model.mixers[:-1] if mixer.quadratic)
+    lower = (model.mixers * model.loops)[:-1]
+    caches = sum(mixer.state_size(cell.tokens) for mixer in lower if mixer.quadratic)
     return float(cell.samples) * cell.tokens * caches
 
 

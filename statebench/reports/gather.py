@@ -51,7 +51,10 @@ def gather(patterns: Iterable[str], baselines: Iterable[str] = ()) -> list[Found
             "give baselines="
         )
     distinct = {path.resolve(): path for path in paths}.values()
-    found = [each for path in distinct for each in _read(path)]
+    return told_apart([each for path in distinct for each in _read(path)])
+
+
+def told_apart(found: Sequence[Found]) -> list[Found]:
     found = _told_apart(found, _recipe, lambda alike: len(set(map(_recipe, alike))) > 1)
     found = _told_apart(found, _table, _disagree)
     found = _told_apart(found, lambda each: f"run={spell(each.row.run)}", _disagree)

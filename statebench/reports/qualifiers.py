@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from statebench.config.settings import TrainConfig
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
+from statebench.evaluation.store import kept_step
 from statebench.evaluation.table import Row
 from statebench.models.config import ModelConfig
 from statebench.reports.series import cap_of, settings_in, tests_what_was_trained
@@ -19,7 +20,7 @@ _OMITTED = {
     f"{group}.{field.name}": spell(field.default)
     for group, kind in (("model", ModelConfig), ("train", TrainConfig))
     for field in dataclasses.fields(kind)
-    if isinstance(field.default, float)
+    if isinstance(field.default, int | float | str)
 }
 
 
@@ -32,12 +33,14 @@ def qualified(rows: Iterable[Row]) -> list[Row]:
         asked[_cell(row)] = max(asked[_cell(row)], row.n)
         counts = (row.metric, row.variables, row.status) == ("exact", "all", "ok")
         if counts and row.length <= cap_of(row) and tests_what_was_trained(row):
-            judges[_test(row), row.variant] = judges[_test(row)] = row
+            judges[_test(row), row.variant] = judges[_test(row), kept_step(row.variant)] = row
 
     def learned(row: Row) -> Learned:
         if row.hardest_task not in ("", WHOLE_TASK):
             return "no"
-        judge = judges.get((_test(row), row.variant)) or judges.get(_test(row))
+        judge = judges.get((_test(row), row.variant)) or judges.get(
+            (_test(row), kept_step(row.variant))
+        )
         # The run's own validation, at its longest length, says more than a shorter test.
         if judge is None or (row.learned and judge.length < cap_of(judge)):
             return row.learned
@@ -133,6 +136,11 @@ def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
             )
         if short := [cap_of(row) for row in trained if cap_of(row) < _planned_length(row)]:
             found["Training stopped short of its longest length"].append(f"{name} at {min(short)}")
+        if written := [row for row in trained if row.generated_tokens is not None]:
+            most = max(written, key=lambda row: row.length)
+            found["These write a scratchpad, which is outside the protocol"].append(
+                f"{name}, with {most.generated_tokens:,} tokens generated at length {most.length:,}"
+            )
         if any(not row.learned for row in trained):
             found["No score shows whether these learned their task"].append(name)
     return [f"{what}: {'; '.join(names)}." for what, names in found.items()]

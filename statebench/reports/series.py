@@ -53,7 +53,7 @@ def is_held_out(row: Row) -> bool:
 
 
 def tests_what_was_trained(row: Row) -> bool:
-    changed = re.search(r"(^| )(filler=|live=|eval\.precision=)", row.variant)
+    changed = re.search(r"(^| )(filler=|live=|eval\.precision=|eval\.loops=)", row.variant)
     return not (is_held_out(row) or changed)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shutil
 import subprocess
 import uuid
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ import yaml
 
 from statebench import __version__
 from statebench.config.settings import RunConfig
+from statebench.runs.source_copy import advice_on
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import (
     PARTIAL_SUFFIX,
@@ -61,6 +63,11 @@ class Costs:
     learned: Learned = ""
     #: Its size and how it was trained, as overrides, whether or not they are defaults.
     training: str = ""
+    train_tokens: int | None = None
+    #: Six for each weight and each number of the state that a token meets.
+    train_flops: float | None = None
+    #: Before the first validation at which it had learned its task.
+    tokens_to_learn: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,13 @@ class RunFolder:
         return self.path / "eval"
 
     @property
+    def source(self) -> Path:
+        return self.path / "source"
+
+    def kept_weights(self, step: int) -> Path:
+        return self.path / "kept" / f"step-{step}.safetensors"
+
+    @property
     def is_trained(self) -> bool:
         return self.weights_file.is_file()
 
@@ -115,6 +129,8 @@ class RunFolder:
                 _config_of(data), Vocabulary(tuple(data["vocabulary"])), data["wandb_id"]
             )
         except (UserError, KeyError, TypeError, ValueError) as error:
+            if "cannot import" in str(error):
+                raise UserError(f"{self.path}: {error}{advice_on(self.source)}") from None
             raise UserError(f"{self.config_file} is damaged: {error}") from None
 
     def check_holds_only(self, config: RunConfig) -> None:
@@ -125,8 +141,12 @@ class RunFolder:
                     f"{self.path} holds a run with other settings ({', '.join(changed[:6])}); "
                     "choose another run_dir"
                 )
-        elif self.path.is_dir() and set(self.path.glob("[!.]*")) - {self.provenance_file}:
+        elif self.path.is_dir() and set(self.path.glob("[!.]*")) - self._claimed_so_far():
             raise UserError(f"{self.path} is neither empty nor a run; choose another run_dir")
+
+    def _claimed_so_far(self) -> set[Path]:
+        """What a run writes before its config.yaml."""
+        return {self.provenance_file, self.source} if self.provenance_file.exists() else set()
 
     def claim(self, config: RunConfig, vocabulary: Vocabulary, facts: Mapping[str, Any]) -> str:
         """Start this run in the locked folder, or find it there. Returns its wandb id."""
@@ -148,15 +168,29 @@ class RunFolder:
             write_atomically(self.config_file, text)
         return self.read().wandb_id
 
-    def costs(self) -> Costs:
+    def stand_in(self, parent: Path) -> "RunFolder":
+        """The finished run under `parent`, where scoring it leaves this folder as it is."""
+        copy = RunFolder(parent / self.path.resolve().name)
+        (copy.evaluation / "cells").mkdir(parents=True)
+        read = (self.config_file, self.provenance_file, self.weights_file, self.metrics_file)
+        for file in (*read, self.source, self.kept_weights(0).parent):
+            (copy.path / file.name).symlink_to(file.resolve())
+        for cell in self.evaluation.glob("cells/*.json"):
+            shutil.copyfile(cell, copy.evaluation / "cells" / cell.name)
+        return copy
+
+    def costs(self, until: int | None = None) -> Costs:
+        """Of the whole run, or of its steps up to one."""
         try:
             data = yaml.safe_load(self.config_file.read_bytes())
             costs = Costs(data.get("parameters"), data.get("state_size") or None)
             config = _config_of(data)
         except (OSError, yaml.YAMLError, AttributeError, UserError):  # `read` reports these
             return Costs()
-        if not (rows := self.metrics() if self.is_trained else []):
+        rows = self.metrics() if self.is_trained else []
+        if not (rows := [row for row in rows if until is None or row["step"] <= until]):
             return costs
+        learned = (row["tokens"] for row in rows if row.get("validation_exact", 0) >= LEARNED)
         last, climb = rows[-1], ("hardest_length", "hardest_task", "tokens_to_hardest")
         reached = last.get("hardest_length") or max(row["length"] for row in rows)
         exact = last.get("validation_exact")
@@ -167,6 +201,9 @@ class RunFolder:
             trained_length=max(reached, config.parent.longest if config.parent else 0),
             learned="" if exact is None else "yes" if exact >= LEARNED else "no",
             training=_training(config),
+            train_tokens=last.get("tokens"),
+            train_flops=last.get("flops"),
+            tokens_to_learn=next(learned, None),
         )
 
     def metrics(self) -> list[dict[str, Any]]:
@@ -188,9 +225,8 @@ def _config_of(data: Mapping[str, Any]) -> RunConfig:
 
 def _training(config: RunConfig) -> str:
     identity = config.identity()
-    model = {
-        key: identity["model"][key] for key in ("width", "layers", "feed_forward", "first_decay")
-    }
+    sizes = ("width", "layers", "feed_forward", "first_decay", "loops")
+    model = {key: identity["model"][key] for key in sizes}
     train = {key: item for key, item in identity["train"].items() if key != "supervision"}
     train |= {key: digest(train[key]) if train[key] else None for key in ("stages", "weights")}
     return " ".join(differences({"model": model, "train": train}, {}))

@@ -8,12 +8,14 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 LIVE = "__main__"
+#: In a run's copy, the hashes that the original had. Bytecode differs between versions of Python.
+KNOWN_HASHES = "__statebench_hashes__"
 _PLAIN = (bool, int, float, complex, str, bytes, type(None))
 #: What Python itself adds to a class, some of it only once the class has been used.
 _NO_CODE = (
@@ -26,11 +28,14 @@ def is_live(module: str) -> bool:
     return module == LIVE and sys.modules[LIVE].__spec__ is None
 
 
-def read_live(names: Iterable[str]) -> tuple[str, list[str]]:
+def read_live(
+    names: Sequence[str], scope: Mapping[str, Any] | None = None
+) -> tuple[str, list[str]]:
     """A hash of these objects and all that they use there, and the other modules that they use."""
-    reader = _Reader()
-    found = [reader.read(vars(sys.modules[LIVE]).get(name.partition(".")[0])) for name in names]
-    return hashlib.sha256(ascii(found).encode()).hexdigest()[:16], sorted(reader.modules)
+    reader, scope = _Reader(), vars(sys.modules[LIVE]) if scope is None else scope
+    found = [reader.read(scope.get(name.partition(".")[0])) for name in names]
+    own = hashlib.sha256(ascii(found).encode()).hexdigest()[:16]
+    return scope.get(KNOWN_HASHES, {}).get(" ".join(names), own), sorted(reader.modules)
 
 
 class _Reader:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from statebench.config.settings import RunConfig
 from statebench.runs.folder import RunFolder, RunRecord
 from statebench.runs.live_code import LIVE
+from statebench.runs.source_copy import advice_on, changes_since, keep_copy
 from statebench.runs.source_hash import BUILT_IN, code_of
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, write_atomically
@@ -77,7 +78,9 @@ def check_unchanged(folder: RunFolder) -> None:
         raise _refusal(folder, "its config.yaml has been edited since")
     if not stored.fits(now.code):
         changed = sorted({name for name, _ in stored.code.items() ^ now.code.items()})
-        raise _refusal(folder, f"the source of {', '.join(changed)} has changed since")
+        cause = f"the source of {', '.join(changed)} has changed since"
+        shown = changes_since(folder.source, folder.read().config, changed)
+        raise UserError(f"{_refusal(folder, cause)}{advice_on(folder.source)}{shown}")
 
 
 def has_other_code(folder: RunFolder) -> bool:
@@ -96,7 +99,9 @@ def claim_run(folder: RunFolder, config: RunConfig, facts: Mapping[str, object])
     """`RunFolder.claim`, with the provenance first, so that no new run is ever without it."""
     vocabulary = config.problem().vocabulary
     if not folder.config_file.exists():
-        write_provenance(folder, Provenance.of(RunRecord(config, vocabulary, wandb_id="")))
+        provenance = Provenance.of(RunRecord(config, vocabulary, wandb_id=""))
+        write_provenance(folder, provenance)
+        keep_copy(folder.source, config, provenance.code)
     return folder.claim(config, vocabulary, facts)
 
 

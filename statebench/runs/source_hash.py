@@ -14,7 +14,7 @@ import json
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -30,19 +30,30 @@ MODELS = (Path(__file__).parents[1] / "models").resolve()
 STOCK = MODELS / "stock.json"
 #: These load their back ends by name, so each counts as a whole.
 RULES = (f"{BUILT_IN}.delta_rule", f"{BUILT_IN}.dplr")
+#: Each of the user's own modules as it was hashed: its path under the import root, and its text.
+SOURCES: dict[str, tuple[Path, bytes]] = {}
 
 
 def code_of(model: ModelConfig, task: Family | None = None) -> dict[str, str]:
     """A hash for each such module, by its name."""
+    return code_behind([*classes_of(model), *([task.target] if task else [])])
+
+
+def classes_of(model: ModelConfig) -> list[str]:
     mixers = [str(model.mixers[kind].get("target", "")) for kind in model.pattern]
-    return code_behind([f"{BUILT_IN}.backbone.Backbone", *mixers, *([task.target] if task else [])])
+    return [f"{BUILT_IN}.backbone.Backbone", *mixers]
 
 
-def code_behind(classes: Iterable[str]) -> dict[str, str]:
+def live_names(classes: Iterable[str]) -> list[str]:
+    """Of those that a notebook or a script defines."""
+    return sorted({name for module, name in map(_module_and_name, classes) if is_live(module)})
+
+
+def code_behind(classes: Sequence[str]) -> dict[str, str]:
     targets = [_module_and_name(each) for each in classes]
     homes = {module.partition(".")[0] for module, _ in targets}
     waiting, hashes = [module for module, _ in targets], {}
-    if live := sorted({name for module, name in targets if is_live(module)}):
+    if live := live_names(classes):
         hashes[LIVE], used = read_live(live)
         waiting += used
     while waiting:
@@ -104,6 +115,10 @@ def _read(spec: ModuleSpec) -> tuple[str, list[str]]:
         if spec.name in RULES:
             imported += [f"{spec.name}.{file.stem}" for file in path.parent.glob("*[!_].py")]
         vars(spec)["statebench"] = hash_of(path), imported
+        is_own = path.suffix == ".py" and not is_library(path)
+        if is_own and vars(spec)["statebench"][0] != stock()["hashes"].get(spec.name):
+            parts = spec.name.split(".") + ["__init__"] * (path.stem == "__init__")
+            SOURCES[spec.name] = Path(*parts).with_suffix(".py"), path.read_bytes()
     found: tuple[str, list[str]] = vars(spec)["statebench"]
     return found
 

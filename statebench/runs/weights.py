@@ -1,5 +1,6 @@
 """Building a run's model, and storing tensors so that damage is noticed."""
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,8 @@ from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
 from statebench.models.config import ModelConfig
 from statebench.runs.folder import FORMAT_VERSION, RunFolder
-from statebench.runs.provenance import check_unchanged
+from statebench.runs.provenance import check_unchanged, code_of_run
+from statebench.runs.source_copy import advice_on, changes_since
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import check_format_version, replacing
 from statebench.tasks import Vocabulary
@@ -57,15 +59,21 @@ def load_run(path: str | Path, device: str | torch.device = "cpu") -> Run:
     record = folder.read()
     if not folder.is_trained:
         raise UserError(f"{folder.path} has not finished training: it has no model.safetensors")
-    model = build_model(record.config.model, record.vocabulary)
+    try:
+        model = build_model(record.config.model, record.vocabulary)
+    except UserError as error:
+        raise UserError(f"{error}{advice_on(folder.source)}") from error.__cause__
     try:
         model.load_state_dict(load_tensors(folder.weights_file)[0])
     except RuntimeError:
+        shown = changes_since(folder.source, record.config, code_of_run(record.config))
         raise UserError(
             f"{folder.weights_file} does not fit {folder.config_file} and the model's present code"
+            f"{advice_on(folder.source)}{shown}"
         ) from None
     check_unchanged(folder)
-    return Run(model.to(device).eval(), record.vocabulary, record.config)
+    config = dataclasses.replace(record.config, run_dir=str(folder.path))  # it may have been moved
+    return Run(model.to(device).eval(), record.vocabulary, config)
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -> None:

@@ -38,6 +38,8 @@ class Example:
     sensitivity: float | None
     names: tuple[str, ...] = ()
     attributes: Mapping[str, float] | None = None
+    #: The places in `prompt` that the model fills in itself, in rising order.
+    blanks: tuple[int, ...] = ()
 
 
 class Stop(NamedTuple):

@@ -116,6 +116,10 @@ class Family(Checked):
         """The score of a blind guess, if figures are to show it."""
         return None
 
+    def longest(self) -> int | None:
+        """The greatest length that it has examples of, if there is one."""
+        return None
+
     def difficulty(self) -> dict[str, float]:
         """What metrics.jsonl says of a step's task, which a curriculum may have eased."""
         return {}

@@ -55,8 +55,14 @@ class Problem:
         return self.vocabulary.ids(self.format.values or ()).astype(np.int64)
 
     @property
+    def register_tokens(self) -> NDArray[np.int64]:
+        """The token id of each register's name."""
+        return self.vocabulary.ids(self._names).astype(np.int64)
+
+    @property
     def has_dense_labels(self) -> bool:
-        return bool(self._draw(Address(0, "train", 0, 256), 0)[0].trace)
+        length = min(256, self.task.longest() or 256)
+        return bool(self._draw(Address(0, "train", 0, length), 0)[0].trace)
 
     @property
     def mixes_registers(self) -> bool:
@@ -64,7 +70,7 @@ class Problem:
         return False
 
     def check_length(self, length: int) -> None:
-        check_integer("length", length, 1, MAX_LENGTH)
+        check_integer("length", length, 1, min(MAX_LENGTH, self.task.longest() or MAX_LENGTH))
 
     def size(self, length: int) -> float:
         """What an example counts in `train.batch_unit=assignments`."""

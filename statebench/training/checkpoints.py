@@ -35,6 +35,8 @@ class Progress:
     tokens_to_hardest: int | None = None
     #: False in a checkpoint whose optimisers took every narrow matrix for a gate.
     has_declared_gates: bool = False
+    #: None if a checkpoint did not count them.
+    flops: float | None = None
 
 
 def save_checkpoint(

@@ -18,6 +18,9 @@ from statebench.runtime.errors import UserError
 from statebench.tasks import Problem, TaskError
 from statebench.training.ladder import ACCURACY_MEMORY, Curriculum, Rung, climb, rungs_of
 
+#: Tells this random stream from the lesson's, and from that of the order in windows.
+_LOOPS = 2
+
 
 class Share(NamedTuple):
     """The programs of one length in a step's global batch."""
@@ -110,6 +113,13 @@ class Planner:
         is_review = bool(easier) and random.random() < self.config.review
         problem, length = easier[random.integers(len(easier))] if is_review else current
         return self._lesson(problem, (length,), random, is_review=is_review)
+
+    def loops(self, step: int, curriculum: Curriculum, most: int) -> int:
+        if self.config.loops == "random":
+            return int(np.random.default_rng([self.seed, step, _LOOPS]).integers(most)) + 1
+        if self.config.loops == "log":
+            return self.config.loops_at(self.plan(step, curriculum)[-1].length, most)
+        return most
 
     def plan(self, step: int, curriculum: Curriculum) -> Shares:
         return self.lesson(step, curriculum).plan

@@ -10,6 +10,7 @@ from torch import nn
 from statebench.config.settings import RunConfig
 from statebench.models.backbone import Backbone
 from statebench.runs.weights import build_model
+from statebench.tasks.scratchpad import lengthening
 from statebench.training.parts import parts_for
 
 #: Operations a second that are assumed. A tiny model leaves a GPU idle between its launches.
@@ -60,13 +61,15 @@ class Estimate(NamedTuple):
 
 def estimate(config: RunConfig) -> Estimate:
     model, train = _sketch(config), config.train
-    a_step = config.tokens_a_step()
+    problem, longest = config.problem(), train.lengths[-1]
+    padding = lengthening(problem, train.pad_every, longest)
+    a_step = config.tokens_a_step() * (1 if train.window else padding)
+    sequence = train.window or round(problem.tokens_per_program(longest) * padding)
     layers = [each for each in model.modules() if isinstance(each, nn.Linear)]
     kept = 2.0 * sum(each.in_features + each.out_features for each in layers)
-    kept /= config.model.layers if train.recompute else 1
-    at_once = max(min(a_step, train.micro_batch_tokens), _sequence_tokens(config))
-    tokens = train.steps * a_step
-    operations = tokens * operations_a_token(config, model)
+    kept *= 1 / config.model.layers if train.recompute else config.model.loops
+    at_once, tokens = max(min(a_step, train.micro_batch_tokens), sequence), train.steps * a_step
+    operations = tokens * model.training_flops(sequence)
     return Estimate(config, model.parameter_count(), tokens, operations, kept * at_once)
 
 
@@ -74,16 +77,6 @@ def line_here(run: Estimate, cores: int) -> str:
     """For one process on this machine."""
     gpus = int(run.config.device != "cpu" and torch.cuda.is_available())
     return run.line(gpus, parts_for(run.config, run.config.threads or cores))
-
-
-def operations_a_token(config: RunConfig, model: Backbone) -> int:
-    """In training. An embedding is looked up, and so it costs none."""
-    weights = model.parameter_count() - model.embedding.weight.numel()
-    return 6 * (weights + model.state_size(_sequence_tokens(config)))
-
-
-def _sequence_tokens(config: RunConfig) -> int:
-    return config.train.window or config.problem().tokens_per_program(config.train.lengths[-1])
 
 
 def _sketch(config: RunConfig) -> Backbone:

@@ -52,7 +52,9 @@ class Gradients:
 
     def _prepare(self, step: int, curriculum: Curriculum) -> tuple[Parts, dict[str, int]]:
         """This process's micro-batches, and the global batch's labels of each term."""
-        for mixer in self.objective.model.mixers:
+        model = self.objective.model
+        model.loops = self.loader.planner.loops(step, curriculum, model.config.loops)
+        for mixer in model.mixers:
             mixer.progress = step / self.config.steps
         parts, terms = self.loader.load(step, curriculum), TERMS[self.config.supervision]
         micro_batches = [each for part in parts for each in part]

@@ -23,6 +23,7 @@ from statebench.tasks import Batch
 #: The weight in the loss of each term's mean. Syntax is easy, and must not drown the answers.
 TERMS: dict[Supervision, dict[str, float]] = {
     "answer": {"answer": 1.0, "syntax": 0.1},
+    "scratchpad": {"answer": 1.0, "syntax": 0.1},  # its values are among the answers
     "written": {"answer": 1.0, "syntax": 0.1, "written": 1.0},
     "state": {"answer": 1.0, "syntax": 0.1, "state": 1.0},
     "all": {"answer": 0.0, "all": 1.0},  # answers are picked out only to measure accuracy

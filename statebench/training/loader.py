@@ -8,6 +8,7 @@ import torch
 from statebench.runtime.world import World
 from statebench.tasks import Batch, Problem, training_batch
 from statebench.tasks.batches import gather
+from statebench.tasks.scratchpad import with_scratchpads
 from statebench.training.curriculum import Lesson, Planner, Share
 from statebench.training.labels import Labelled, label
 from statebench.training.ladder import Curriculum
@@ -88,7 +89,7 @@ class Loader:
         ]
 
     def _draw(self, step: int, problem: Problem, share: Share) -> Batch:
-        return training_batch(
+        batch = training_batch(
             problem,
             seed=self.planner.seed,
             split="train",
@@ -96,6 +97,10 @@ class Loader:
             indices=share.indices,
             length=share.length,
         )
+        if every := self.config.pad_every:
+            whole = self.planner.problem
+            return with_scratchpads(whole.widened(batch), whole, every)
+        return batch
 
     def _label(self, batch: Batch) -> Labelled:
         return label(self.planner.problem.widened(batch), self.config.supervision)

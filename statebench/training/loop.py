@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from statebench.config.settings import RunConfig
-from statebench.evaluation.cells import generate
+from statebench.evaluation.cells import examples_of
 from statebench.evaluation.metrics import summarise
 from statebench.evaluation.scorer import predict_shared
 from statebench.runs.folder import WHOLE_TASK, RunFolder
@@ -54,8 +54,10 @@ def _take_steps(
         if progress.step == config.train.steps:
             return_to_the_best(trainer, checkpoints.folder)
 
+        if keeping := progress.step in config.train.kept_steps:
+            world.on_writer(lambda: _keep(trainer, RunFolder(config.folder)))
         validating = config.train.validation_samples > 0 and due(config.train.validate_every)
-        if validating or result.restarted or due(config.train.log_every):
+        if validating or keeping or result.restarted or due(config.train.log_every):
             speed = (progress.tokens - logged.tokens) / (progress.seconds - logged.seconds)
             row = _row(trainer, result, speed) | (validate(trainer, config) if validating else {})
             world.on_writer(partial(logger.record, row) if logger else lambda: None)
@@ -69,12 +71,24 @@ def _take_steps(
             logger.tick()
 
 
+def _keep(trainer: Trainer, folder: RunFolder) -> None:
+    file = folder.kept_weights(trainer.progress.step)
+    file.parent.mkdir(exist_ok=True)
+    save_tensors(file, trainer.model.state_dict())
+
+
 def validate(trainer: Trainer, config: RunConfig) -> dict[str, float]:
     """Scores at the longest training length, on a stream that neither training nor tests use."""
     predictions = predict_shared(
         trainer.model,
         trainer.problem.vocabulary,
-        partial(generate, trainer.problem, config.seed, "validation", config.train.lengths[-1]),
+        examples_of(
+            trainer.problem,
+            config.train.pad_every,
+            config.seed,
+            "validation",
+            config.train.lengths[-1],
+        ),
         config.train.validation_samples,
         config.eval.segment_tokens,
         # A signal is for the loop to act on, once it has saved.
@@ -95,6 +109,7 @@ def _row(trainer: Trainer, result: StepResult, tokens_per_second: float) -> dict
         **result.difficulty,
         **_hardest(trainer),
         "tokens": progress.tokens,
+        **({} if progress.flops is None else {"flops": progress.flops}),
         "assignments": round(progress.assignments),
         "seconds": round(progress.seconds, 2),
         "tokens_per_second": round(tokens_per_second),

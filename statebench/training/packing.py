@@ -14,14 +14,16 @@ from statebench.config.settings import Supervision
 from statebench.runtime.errors import UserError
 from statebench.tasks import Batch, Problem, training_batch
 from statebench.tasks.batches import gather
+from statebench.tasks.scratchpad import with_scratchpads
 from statebench.training.labels import NO_LABEL, Labelled, label
 
 
-def check_window(problem: Problem, longest: int, size: int) -> None:
+def check_window(problem: Problem, longest: int, size: int, pad_every: int = 0) -> None:
     """A program that is always cut off would never be asked for its answer."""
     sample = training_batch(
         problem, seed=0, split="train", step=1, indices=range(64), length=longest
     )
+    sample = with_scratchpads(sample, problem, pad_every) if pad_every else sample
     if size < (tokens := int(sample.lengths.max())):
         raise UserError(
             f"train.window={size} is too small: a program of length {longest} has up to about "

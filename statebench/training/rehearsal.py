@@ -69,6 +69,7 @@ def _in_miniature(config: RunConfig) -> RunConfig:
         schedule="mixed",
         stages=(),
         window=None,
+        loops="fixed",
         init_from=None,
         compile=False,
         prefetch=False,

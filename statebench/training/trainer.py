@@ -68,7 +68,7 @@ class Trainer:
             self.gradients = GradientsInParts(self.objective, self.planner, world, parts)
         else:
             self.gradients = Gradients(self.objective, self.planner, world)
-        self.progress = Progress(has_declared_gates=True)
+        self.progress = Progress(has_declared_gates=True, flops=0.0)
         #: Set on every process in the same step, once any of them has been signalled.
         self.stopping = False
 
@@ -92,7 +92,10 @@ class Trainer:
             self._start_again(step)
             curriculum = planner.at(step, Curriculum())
         lesson = planner.lesson(step, curriculum)
-        loss, accuracy, tokens, self.stopping = self.gradients.compute(step, curriculum)
+        with self.model.looping(self.model.loops):  # the step sets its own number
+            loss, accuracy, tokens, self.stopping = self.gradients.compute(step, curriculum)
+            sequences = lesson.windows or lesson.plan[-1].indices.stop
+            flops = tokens * self.model.training_flops(tokens // sequences)
         if curriculum.stage < min(config.head_start, planner.top):
             self.model.blocks[1:].zero_grad()  # optimisers skip what has no gradient
         parameters = self.objective.parameters()
@@ -116,6 +119,7 @@ class Trainer:
         )
         progress.step = step
         progress.tokens += tokens
+        progress.flops = None if progress.flops is None else progress.flops + flops
         progress.assignments += lesson.assignments
         hardest = lesson.problem.task.difficulty()
         length = lesson.plan[-1].length

@@ -12,8 +12,10 @@ import pytest
 import torch
 from torch import nn
 
+from statebench.commands.cli import main
 from statebench.evaluation import scorer
 from statebench.evaluation.cells import generate
+from statebench.evaluation.file_cells import token_cells
 from statebench.models.mixer import Mixer
 from statebench.runs.folder import RunFolder
 from statebench.runs.weights import build_model, load_run
@@ -125,6 +127,18 @@ def test_several_cores_make_the_predictions_of_one(trained):
         scorer.predict_shared(model, vocabulary, examples, 11, 64, World(cores=n)) for n in (1, 3)
     )
     assert [each.index for each in three] == list(range(11)) and three == one
+
+
+def test_several_cores_read_a_files_rows_as_one_does(trained, tmp_path):
+    rows = tmp_path / "rows.jsonl"
+    assert main(["export", "task=small", "length=200", "samples=60", f"out={rows}"]) == 0
+    model, vocabulary, config = load_run(trained)
+    (cell,) = token_cells(rows, config, vocabulary, config.eval)
+    one, three = (
+        scorer.predict_shared(model, vocabulary, cell.examples, 60, 512, World(cores=n))
+        for n in (1, 3)
+    )
+    assert three == one
 
 
 @pytest.mark.parametrize(("quota", "slurm", "expected"), [(1, "", 1), (8, "2", 2), (8, "", 4)])

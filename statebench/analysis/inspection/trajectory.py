@@ -53,12 +53,7 @@ def follow(
 
     `probes` is a number of log-spaced points, or the assignments by which to ask.
     """
-    address = Address(seed, split, 0, length)
-    if isinstance(problem, SwapProblem):
-        prompt, stops = _stops_after_swaps(problem, address, index, probes)
-    else:
-        spaced = np.geomspace(1, length, probes).round() if isinstance(probes, int) else probes
-        prompt, stops = problem.stops(address, index, [int(each) for each in spaced])
+    prompt, stops = stops_of(problem, Address(seed, split, 0, length), index, probes)
     uncounted = int(isinstance(problem, SwapProblem))  # the scratch register
 
     tokens = torch.as_tensor(prompt, device=model.device).long()[None]
@@ -74,10 +69,22 @@ def follow(
         right = np.array(said) == stop.query[stop.slots]
         trajectory.exact.append(bool(right.all()))
         trajectory.variable.append(float(right[: len(right) - uncounted].mean()))
-        for layer, (mixer, own) in enumerate(zip(model.mixers, state or (), strict=True)):
+        for layer, (mixer, own) in enumerate(
+            zip(model.mixers * model.loops, state or (), strict=True)
+        ):
             if not mixer.quadratic:
                 trajectory.norms.setdefault(layer, []).append(_norm(own))
     return trajectory
+
+
+def stops_of(
+    problem: Problem, address: Address, index: int, probes: int | Sequence[int]
+) -> tuple[Tokens, list[Stop]]:
+    """A prompt, and the places at which its state can be asked for."""
+    if isinstance(problem, SwapProblem):
+        return _stops_after_swaps(problem, address, index, probes)
+    spaced = np.geomspace(1, address.length, probes).round() if isinstance(probes, int) else probes
+    return problem.stops(address, index, [int(each) for each in spaced])
 
 
 def _stops_after_swaps(

@@ -57,9 +57,9 @@ def record_transitions(model: Backbone, batch: Batch) -> Transitions:
 
     with ExitStack() as stack:
         stack.enter_context(substituted(dplr))
-        for layer, mixer in enumerate(model.mixers):
+        for mixer in model.mixers:  # a later loop's layers are numbered on
             stack.enter_context(
-                mixer.register_forward_pre_hook(lambda *_, n=layer: layers.append(n))
+                mixer.register_forward_pre_hook(lambda *_: layers.append(len(layers)))
             )
         model.features(tokens)
     return Transitions(channels, *torch.cat(recorded, dim=-1).mT.numpy())

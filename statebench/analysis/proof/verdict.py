@@ -34,7 +34,12 @@ class Proof:
 def prove(model: Backbone, problem: SwapProblem) -> Proof:
     """Raises `Undecided` if the argument does not go through."""
     mixer, config = model.mixers[0], model.config
-    if type(mixer) is not Slots or config.layers > 1 or config.feed_forward or config.extra_norms:
+    if (
+        type(mixer) is not Slots
+        or config.layers * config.loops > 1
+        or config.feed_forward
+        or config.extra_norms
+    ):
         raise Undecided("it needs one layer of slots, with no feed-forward layer or extra norms")
     if not mixer.rounds:
         raise Undecided("it needs a layer that rounds")

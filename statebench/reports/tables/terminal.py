@@ -102,4 +102,6 @@ def _scores(rows: Sequence[Row]) -> str:
         for row in rows
         if row.metric in MISHAPS and row.value
     ]
+    if rows[0].generated_tokens is not None:
+        mishaps.append(f"{rows[0].generated_tokens:,} tokens generated")
     return "".join(f"{score:<23}" for score in scores) + ", ".join(mishaps)

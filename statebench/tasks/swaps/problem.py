@@ -86,6 +86,10 @@ class SwapProblem(Problem, family=Task):
         return self.phrasebook.values.astype(np.int64)
 
     @property
+    def register_tokens(self) -> NDArray[np.int64]:
+        return self.phrasebook.registers.astype(np.int64)
+
+    @property
     def has_dense_labels(self) -> bool:
         return True
 
