@@ -45,7 +45,7 @@ class RWKV7(DplrMixer):
     ) -> None:
         super().__init__(heads, key_width, value_width, backend)
         check_sizes(rank=rank)
-        self.beta_max = check_beta_max(beta_max)
+        self.beta_max, self.least_decay = check_beta_max(beta_max), 0.0
         keys, values = heads * key_width, heads * value_width
         #: For each of the six projections, how much of the token before each channel takes.
         self.shift = nn.Parameter(torch.rand(6, width))
@@ -74,6 +74,7 @@ class RWKV7(DplrMixer):
             layer(x.addcmul(change, share)) for layer, share in zip(layers, self.shift, strict=True)
         )
         g, rate = -FASTEST_DECAY * (decay + self.decay_bias).sigmoid(), rate.sigmoid()
+        g = g - self.least_decay if self.least_decay else g
         removed = unit_length(self.split(k * self.removal_scale), 1e-12)
         k = k.addcmul(k * (rate - 1), self.rate_in_key)
         q, k, v, g, rate = map(self.split, (q, k, v, g, rate))
