@@ -11,8 +11,8 @@ plot:
   slices: false
 grid:
   - [&reflecting "model=gdn_neg,kda_neg,gdn2,deltaproduct,hybrid_neg", level=general,
-     train.steps=3000, &seeds "seed=100,101,102"]
-  - [model=rwkv7, level=general, train.steps=5500, *seeds]
+     train.steps=2000, &seeds "seed=100,101,102"]
+  - [model=rwkv7, level=general, *seeds]
   - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
   - [model=gdn_pos, level=aperiodic, train.steps=1800, *seeds]
   - [model=rwkv7, level=aperiodic, train.steps=2200, *seeds]

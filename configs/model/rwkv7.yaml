@@ -12,3 +12,6 @@ mixers:
 tuned:
   - when: {scale: laptop}
     train: {lr: 8e-3}
+  # It has no convolution, so its first layer must gather each statement's tokens.
+  - when: {scale: laptop, family: statebench, level: general}
+    model: {first_decay: 0.1}

@@ -49,7 +49,8 @@ _NO_DEPARTURE = (
     *(*GROUPS, "seed", "train.supervision", "config_dir", "run_dir", "device", "threads"),
     *(f"train.{key}" for key in OPERATIONAL),
 )
-_GATED_DELTANET = "statebench.models.gated_deltanet.GatedDeltaNet"
+#: The mixers of the files that tune `model.first_decay`. A copy with another mixer goes without it.
+_FORGETTING = ("statebench.models.gated_deltanet.GatedDeltaNet", "statebench.models.rwkv7.RWKV7")
 #: In a mixture, a default supervision gives way to one that another part needs.
 _YIELDS_TO = {("all", "state"), ("all", "written"), ("state", "written")}
 
@@ -169,9 +170,9 @@ def _bare_run_config(overrides: Sequence[str]) -> _Bare:
 def _has_other_layers(config: RunConfig, sources: Mapping[str, Source]) -> bool:
     """Than those that a `model.first_decay` was tuned for: one that can forget, below another."""
     first = config.model.mixers[config.model.layout[0]]
-    is_gated = first.get("target") == _GATED_DELTANET and first.get("decay", True)
-    is_ours = sources["model.first_decay"].file.startswith("model/")
-    return is_ours and not (is_gated and config.model.layers > 1)
+    can_forget = first.get("target") in _FORGETTING and first.get("decay", True)
+    is_models = sources["model.first_decay"].file.startswith("model/")
+    return is_models and not (can_forget and config.model.layers > 1)
 
 
 def _is_resized_since_scale(sources: Mapping[str, Source]) -> bool:
