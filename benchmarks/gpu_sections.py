@@ -10,11 +10,20 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
 import torch
-from gpu_shapes import DPLR_WIDTHS, MODELS, UNUSUAL_HEADS, cases_at, cases_of
+from gpu_shapes import (
+    DPLR_MODELS,
+    DPLR_WIDTHS,
+    MODELS,
+    UNUSUAL_HEADS,
+    cases_at,
+    cases_of,
+    dplr_cases_of,
+)
 from timing import median_seconds, require_equal
 from torch import Tensor, nn
 
@@ -77,6 +86,9 @@ def parity(plan: Plan) -> Rows:
 
     cases = [case for name in MODELS[: 1 if plan.quick else None] for case in cases_of(name)]
     cases += [case for shape in UNUSUAL_HEADS for case in cases_at(*shape)]
+    cases += [
+        case for name in DPLR_MODELS[: 1 if plan.quick else None] for case in dplr_cases_of(name)
+    ]
     wrong = 0
     with ThreadPoolExecutor(1 if plan.quick else 8) as pool:
         jobs = {pool.submit(errors_of, case): case for case in dict.fromkeys(cases)}
@@ -250,8 +262,9 @@ def small(plan: Plan) -> Rows:
 def dplr(plan: Plan) -> Rows:
     """the diagonal-plus-rank-one rule against the float64 reference"""
     cases = [("triton", each, torch.float32, "diagonal", 1e-4) for each in DPLR_WIDTHS]
-    # These come last, since the library tunes its kernels for each shape.
     cases += [("fla", each, torch.bfloat16, "gk", TOLERANCE) for each in ((64, 64), (48, 16))]
+    if not plan.quick:
+        import_module("statebench.models.kernels.triton_launch")  # or the library would autotune
     wrong = 0
     for backend, each, dtype, gate, tolerance in cases[:: 5 if plan.quick else 1]:
         backend = "cpu" if plan.quick else backend

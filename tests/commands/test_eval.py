@@ -48,7 +48,8 @@ def test_the_table_the_predictions_and_the_figure(trained, capsys):
         "variables,metric,value,n,ci_low,ci_high,status"
         ",parameters,state_size,train_seconds,recipe,searched"
         ",hardest_length,hardest_task,tokens_to_hardest"
-        ",trained_length,learned,training,asked,floor"
+        ",trained_length,learned,training,asked,floor,"
+        "train_tokens,train_flops,tokens_to_learn,generated_tokens"
     )
     lines = [line for line in predictions(folder) if line["length"] == 32]
     assert [line["index"] for line in lines] == list(range(6))

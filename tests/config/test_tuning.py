@@ -113,7 +113,7 @@ def test_one_key_sets_all_of_a_models_tuning_aside():
 )
 def test_a_faulty_entry_is_refused(write, tuned, cause):
     with pytest.raises(UserError, match=cause):
-        run_config([write("model/mine", f"defaults: [gdn_neg]\ntuned: {tuned}"), "model=mine"])
+        run_config([write("model/mine", f"defaults: [gdn_pos]\ntuned: {tuned}"), "model=mine"])
 
 
 @pytest.mark.parametrize(
@@ -157,3 +157,13 @@ def test_help_shows_the_values_that_would_be_used(capsys):
 def test_the_opening_lines_say_what_compares(typed, said, unsaid):
     text = " ".join(opening_lines(run_config(typed.split())).split())
     assert said in text and unsaid not in text
+
+
+def test_a_tuned_first_decay_goes_with_the_layers_that_it_was_tuned_for():
+    def first_decay(*overrides):
+        return run_config(overrides).model.first_decay
+
+    assert first_decay() == first_decay("model.layers=3") == first_decay("model=rwkv7") == 0.1
+    for other in ("model.layers=1", "+model.mixers.gdn.decay=false", "model.mixers.gdn.target=a.B"):
+        assert first_decay(other) == 0
+        assert first_decay(other, "model.first_decay=0.2") == 0.2

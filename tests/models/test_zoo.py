@@ -75,7 +75,7 @@ def test_saved_weights_give_the_same_logits(model, tokens, tmp_path):
 
 @pytest.mark.parametrize("name", ["gdn_pos", "gdn_neg", "hybrid_pos", "hybrid_neg"])
 def test_beta_and_decay_reach_the_layer(name):
-    mixer = build(name, "model.width=64").mixers[0]
+    mixer = build(name, "model.width=64", "model.first_decay=0").mixers[0]
     _, beta = mixer.gates(20 * torch.randn(4, 50, 64, generator=torch.Generator().manual_seed(0)))
     assert beta.min() >= 0
     assert beta.max().item() == pytest.approx(2 if name.endswith("neg") else 1, abs=1e-3)
