@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
@@ -263,8 +262,6 @@ def dplr(plan: Plan) -> Rows:
     """the diagonal-plus-rank-one rule against the float64 reference"""
     cases = [("triton", each, torch.float32, "diagonal", 1e-4) for each in DPLR_WIDTHS]
     cases += [("fla", each, torch.bfloat16, "gk", TOLERANCE) for each in ((64, 64), (48, 16))]
-    if not plan.quick:
-        import_module("statebench.models.kernels.triton_launch")  # or the library would autotune
     wrong = 0
     for backend, each, dtype, gate, tolerance in cases[:: 5 if plan.quick else 1]:
         backend = "cpu" if plan.quick else backend
