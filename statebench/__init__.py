@@ -18,7 +18,7 @@ __version__ = "0.1.0"
 
 def train(
     *overrides: str,
-    model: "str | type[Mixer] | None" = None,
+    model: "str | type[Mixer] | Mapping[str, Any] | None" = None,
     options: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "Run":
@@ -26,7 +26,7 @@ def train(
 
     Args:
         overrides: as on the command line, such as "model.width=32".
-        model: a model's name, or a subclass of `Mixer` for every layer.
+        model: a model's name, a subclass of `Mixer` for every layer, or keys such as `width`.
         options: the keyword arguments of that class.
         settings: the other keys, as in `level="general", train={"steps": 500}`.
     """

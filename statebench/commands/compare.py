@@ -10,6 +10,7 @@ from statebench.commands.row_programs import generators_of, with_floors
 from statebench.config.composing import compose
 from statebench.config.overrides import only
 from statebench.config.settings import Metric
+from statebench.evaluation.store import kept_step
 from statebench.evaluation.table import csv_text
 from statebench.reports.compare import Difference, differences
 from statebench.reports.gather import Found, chosen
@@ -42,7 +43,11 @@ def main(arguments: list[str]) -> None:
     if command.out and Path(command.out).suffix.lower() != ".csv":
         raise UserError("out must end in .csv")
     found = command.found()
-    a, b = chosen(found, command.a, "a"), chosen(found, command.b, "b")
+    final = [each for each in found if not kept_step(each.row.variant)]
+    a, b = (
+        chosen(found if "step" in {*keys, *command.filter} else final, keys, name)
+        for name, keys in (("a", command.a), ("b", command.b))
+    )
     results = list(differences(a, b, command.metric))
     if set(a) & set(b):
         raise UserError("a and b name the same runs")

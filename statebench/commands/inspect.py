@@ -46,6 +46,7 @@ def main(arguments: list[str]) -> None:
     refuse_a_scratchpad(config)
     if all(mixer.quadratic for mixer in model.mixers):
         raise UserError(f"{settings.run} holds {config.model.name}, which has no recurrent layer")
+    model.loops = config.train.loops_at(settings.length, config.model.loops)
     with using_threads(settings.threads):
         for target in Target.all_of(config):
             _inspect(run, target, settings, Path(settings.out or settings.run))

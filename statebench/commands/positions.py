@@ -69,6 +69,7 @@ def main(arguments: list[str]) -> None:
             "run": folder.path.resolve().name,
             "recipe": recipe_of(folder, config),
         }
+        model.loops = config.train.loops_at(command.length, config.model.loops)
         with using_threads(command.threads):
             model.to(choose_device(command.device))
             scored = position_rows(model, config, target, problem, **asked)

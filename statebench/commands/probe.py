@@ -20,7 +20,7 @@ from statebench.runs.weights import Run, load_run
 from statebench.runtime.cores import using_threads
 from statebench.runtime.devices import choose_device
 from statebench.runtime.errors import UserError
-from statebench.runtime.files import write_outputs
+from statebench.runtime.files import check_output_file, write_outputs
 from statebench.runtime.schema import Count, Text, Whole, from_data
 from statebench.tasks import Problem
 from statebench.tasks.examples import Address
@@ -63,8 +63,11 @@ def _probe(
     model, _, config = run
     length = command.length or min(4 * config.train.lengths[-1], problem.task.longest() or 2**62)
     problem.check_length(length)
+    model.loops = config.train.loops_at(length, config.model.loops)
     file = command.target(folder, "probes.png")
     file = file.with_stem(file.stem + suffix_of(target, config))
+    data = file.with_suffix(".probes.csv" if command.names_a_file else ".csv")
+    check_output_file(data, command.overwrite)
     positions = positions_up_to(length, command.points)
     # Training never draws from step 0.
     fitting, held_out = (
@@ -85,7 +88,6 @@ def _probe(
     about = {"format_version": FORMAT_VERSION, "run": folder.resolve().name, "level": problem.level}
     about |= {"length": length, "fitted_on": command.samples, "split": command.split}
     text = csv_text([*about, *ProbeScore._fields], ([*about.values(), *each] for each in scores))
-    data = file.with_suffix(".probes.csv" if command.names_a_file else ".csv")
     write_outputs({data: text}, command.overwrite)
     print(f"table: {data}")
     caption = (

@@ -44,12 +44,14 @@ OWN = "own"
 
 
 def train(
-    model: str | type[Mixer] | None,
+    model: str | type[Mixer] | Mapping[str, Any] | None,
     overrides: Sequence[str],
     options: Mapping[str, Any],
     settings: Mapping[str, Any],
 ) -> Run:
     log_to_terminal()
+    if isinstance(model, Mapping):
+        model, settings = None, {**settings, "model": model}
     typed = [*_overrides(settings), *overrides]
     if isinstance(model, type):
         with _file_for(model, typed) as named:
@@ -155,7 +157,11 @@ def evaluate(
     rows = rows_of(results)
     if home is None:
         known: dict[str, Any] = {"parameters": run.model.parameter_count(), "recipe": weights[:10]}
-        known |= {"supervision": "unknown"} if isinstance(subject, Backbone) else {}
+        known |= (
+            dict.fromkeys(["supervision", "train_level"], "unknown")
+            if isinstance(subject, Backbone)
+            else {}
+        )
         rows = [dataclasses.replace(row, **known) for row in rows]
     return frame_of(qualified(rows))
 

@@ -65,7 +65,8 @@ def parent_variant(config: RunConfig) -> list[str]:
     variant += [f"parent_{name}" for name in parent.names if name not in _names(config)]
     variant += [f"parent_{setting}" for setting in parent.differences]
     variant += [f"parent_length={parent.longest}"] if parent.longest > own else []
-    return variant + ([OUTSIDE_PROTOCOL] if max(own, parent.longest) > LENGTH_CAP else [])
+    is_outside = max(own, parent.longest) > LENGTH_CAP or "supervision=scratchpad" in parent.names
+    return variant + ([OUTSIDE_PROTOCOL] if is_outside else [])
 
 
 def _names(config: RunConfig) -> tuple[str, ...]:

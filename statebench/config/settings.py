@@ -241,8 +241,8 @@ class EvalConfig(Checked):
         return dataclasses.replace(self, lengths=longer or (least,))
 
     def within(self, tasks: Iterable[Family]) -> "EvalConfig":
-        """For lengths that nobody named: without those that one of `tasks` does not have."""
-        most = min(task.longest() or math.inf for task in tasks)
+        """For lengths that nobody named: without those that none of `tasks` has."""
+        most = max(task.longest() or math.inf for task in tasks)
         lengths = [length for length in self.lengths if length <= most] or [int(most)]
         return dataclasses.replace(self, lengths=tuple(lengths))
 

@@ -85,10 +85,18 @@ def cells_for(
     """For each of `targets`. `eval.live` applies to those that have the dial, if any has."""
     has_dial = [bool(settings.live and t.task.with_live(settings.live[0])) for t in targets]
     without = dataclasses.replace(settings, live=None) if any(has_dial) else settings
+
+    def fitted(asked: EvalConfig, target: Target) -> EvalConfig:
+        """A length that only some of the tasks have is for those."""
+        is_had = asked.within(each.task for each in targets) == asked
+        return asked.within([target.task]) if is_had else asked
+
     return [
         cell
         for target, has in zip(targets, has_dial, strict=True)
-        for cell in generated_cells(config, vocabulary, target, settings if has else without)
+        for cell in generated_cells(
+            config, vocabulary, target, fitted(settings if has else without, target)
+        )
     ]
 
 

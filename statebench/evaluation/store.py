@@ -97,7 +97,9 @@ class Store:
         self._costs_until = cache(folder.costs)
 
     def costs(self, variant: str) -> Costs:
-        return self._costs_until(kept_step(variant))
+        costs = self._costs_until(kept_step(variant))
+        # The size on record is that of the loops in training.
+        return dataclasses.replace(costs, state_size=None) if "eval.loops=" in variant else costs
 
     def get(self, settings: dict[str, Any]) -> Result | None:
         path = self._path(settings)

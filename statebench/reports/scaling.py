@@ -74,6 +74,12 @@ def scaling_of(found: Sequence[Found], x: str, y: str) -> Scaling:
     elif final := [each for each in found if not kept_step(each.row.variant)]:
         found = final
 
+    if x == "eval.loops":  # a run's own evaluation repeats one of the numbers that were listed
+        listed = {each.row.run for each in found if f"{x}=" in each.row.variant}
+        found = [
+            each for each in found if f"{x}=" in each.row.variant or each.row.run not in listed
+        ]
+
     conditions: dict[tuple[str, Series], dict[int, list[Found]]] = defaultdict(dict)
     for each in sorted(found, key=lambda each: panel_order(each.row)):
         seeds = conditions[panel_of(each.row), series_of(each.row)]

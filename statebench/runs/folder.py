@@ -14,7 +14,7 @@ import yaml
 
 from statebench import __version__
 from statebench.config.settings import RunConfig
-from statebench.runs.source_copy import advice_on
+from statebench.runs.source_copy import advice_on, refuse_code_inside
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import (
     PARTIAL_SUFFIX,
@@ -124,6 +124,7 @@ class RunFolder:
         except (yaml.YAMLError, KeyError, TypeError):
             raise UserError(f"{self.config_file} is damaged: it is not a run's config") from None
         check_format_version(version, FORMAT_VERSION, self.config_file)
+        refuse_code_inside(self.path, data)
         try:
             return RunRecord(
                 _config_of(data), Vocabulary(tuple(data["vocabulary"])), data["wandb_id"]
@@ -183,6 +184,7 @@ class RunFolder:
         """Of the whole run, or of its steps up to one."""
         try:
             data = yaml.safe_load(self.config_file.read_bytes())
+            refuse_code_inside(self.path, data)
             costs = Costs(data.get("parameters"), data.get("state_size") or None)
             config = _config_of(data)
         except (OSError, yaml.YAMLError, AttributeError, UserError):  # `read` reports these

@@ -4,11 +4,13 @@ import difflib
 import json
 import logging
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
+from itertools import product
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -18,12 +20,15 @@ from statebench.runs.live_source import live_source
 from statebench.runs.source_hash import SOURCES, classes_of, hash_of, live_names
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import write_atomically
+from statebench.tasks.problem import problem_class
 
 log = logging.getLogger(__name__)
 
 #: What a notebook or a script defined, and the hashes that show that it is whole.
 LIVE_FILE, LIVE_RECORD = Path(f"{LIVE}.py"), Path(f"{LIVE}.json")
 MOST_LINES_SHOWN = 60
+
+_trusted: list[Path] = []
 
 
 def keep_copy(folder: Path, config: RunConfig, modules: Collection[str]) -> None:
@@ -49,8 +54,16 @@ def keep_copy(folder: Path, config: RunConfig, modules: Collection[str]) -> None
 
 def _live_groups(config: RunConfig) -> list[list[str]]:
     """All the names that a notebook defines for the run, and then each set that is hashed."""
-    model, tasks = classes_of(config.model), [part.task.target for part in config.parts]
-    groups = [[*model, *tasks], *([*model, task] for task in tasks), model, *([x] for x in tasks)]
+    families = [part.task for part in config.parts]
+    model, tasks = classes_of(config.model), [each.target for each in families]
+    # Nothing names a family's own `Problem`, and without it the family would give other programs.
+    problems = [f"{x.__module__}.{x.__qualname__}" for x in map(problem_class, families)]
+    groups = [
+        [*model, *tasks, *problems],
+        *([*model, task] for task in tasks),
+        model,
+        *([x] for x in tasks),
+    ]
     return [names for names in map(live_names, groups) if names]
 
 
@@ -76,7 +89,24 @@ def advice_on(folder: Path) -> str:
     return f". The run keeps its own code in {folder}: read it, and add trust_code=true to run it"
 
 
-_trusted: list[Path] = []
+def refuse_code_inside(run: Path, stored: object) -> None:
+    """A run's folder may lie on Python's path, and a `target` in its config must not lead there."""
+    for target in _targets_in(stored):
+        parts = re.split(r"[.:]", target)
+        for root, count in product(sys.path, range(1, len(parts) + 1)):
+            place = Path(root, *parts[:count])
+            for file in (place.with_name(f"{place.name}.py"), place / "__init__.py"):
+                if file.is_file() and file.absolute().parent.resolve().is_relative_to(
+                    run.resolve()
+                ):
+                    raise UserError(f"{run} names {target}, which would run its own file {file}")
+
+
+def _targets_in(data: object) -> Iterator[str]:
+    if isinstance(data, dict) and isinstance(data.get("target"), str):
+        yield data["target"]
+    for part in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from _targets_in(part)
 
 
 @contextmanager

@@ -18,7 +18,9 @@ def fitted(slurm: SlurmConfig, run: Estimate) -> SlurmConfig:
     gpus = slurm.gpus
     if gpus is None:
         wanted = (count for least, count in GPUS_FROM.items() if run.operations >= least)
-        gpus = 0 if run.config.device == "cpu" else max(wanted, default=0)
+        device = run.config.device
+        gpus = 0 if device == "cpu" else max(wanted, default=int(device != "auto"))
+        gpus = gpus and (slurm.processes or gpus)  # a process needs a GPU of its own
     processes = slurm.processes or gpus or 1
     cpus = slurm.cpus or processes * (run.config.threads or (CPUS_A_GPU if gpus else 1))
     each = GIGABYTES_A_GPU if gpus else math.ceil(1.5 * run.memory(on_gpu=False) / 1e9)

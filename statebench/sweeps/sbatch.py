@@ -49,7 +49,7 @@ def array_submissions(
         environment = {"STATEBENCH_PYTHON": sys.executable, "STATEBENCH_PROCESSES": str(processes)}
         if processes * slurm.nodes > 1:  # leave some of the time for requeueing
             environment["TORCH_ELASTIC_SHUTDOWN_TIMEOUT"] = str(slurm.save_seconds * 5 // 6)
-        limit = f"%{config.concurrency}" if config.concurrency else ""
+        limit = f"%{max(1, config.concurrency // len(arrays))}" if config.concurrency else ""
         options = {
             "array": _ranges(list(tasks.values())) + limit,
             "time": slurm.time,

@@ -5,6 +5,7 @@ choice is made.
 """
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from statebench.config.settings import RunConfig
+from statebench.evaluation.store import kept_step
 from statebench.evaluation.table import rows_of, write_csv
 from statebench.reports.out_folder import check_out_folder
 from statebench.reports.qualifiers import qualified
@@ -31,6 +33,8 @@ from statebench.training.trainer import Diverged
 FORMAT_VERSION = 1
 PLAN = "search.json"
 CHOICES = "selection.csv"
+#: What tells apart the tests of one trial at one length, beside its panel.
+_DIALS = r"(?:filler|eval\.loops)=\S+"
 
 
 @dataclass(frozen=True)
@@ -125,11 +129,12 @@ def _outcomes(trials: Sweep, search: Search, contest: Sequence[Candidate]) -> di
         entry = entries[search.trial_of(candidate).name]
         status = status_of(trials, entry, {})
         if status.state == "finished":
-            rows = qualified(rows_of(results_of(trials, entry, "finished")))
+            results = results_of(trials, entry, "finished")
+            rows = qualified(rows_of(each for each in results if not kept_step(each.variant)))
             learned[place] = any(row.learned != "no" for row in rows)
             pooled = (row for row in rows if row.variables == "all" and row.value is not None)
             scores[place] = {
-                (r.metric, r.length, panel_of(r), r.variant.partition("filler=")[2]): r.value or 0.0
+                (r.metric, r.length, panel_of(r), *re.findall(_DIALS, r.variant)): r.value or 0.0
                 for r in pooled
                 if not is_held_out(r)
             }

@@ -3,13 +3,15 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from statebench.runtime.schema import Count
-from statebench.tasks.family import Family, Lexicon, Sample
+from statebench.tasks.examples import Address, Guess
+from statebench.tasks.family import Family, Lexicon, PlainFormat, Sample, build_vocabulary
+from statebench.tasks.problem import Problem
 
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 SIGNS, NAME = tuple(OPERATIONS), "value"
@@ -23,8 +25,12 @@ class ModularTask(Family):
     modulus: Annotated[Count, Field(ge=2, le=1000)]
     brackets: bool
 
-    instruction = "Work out the value of this expression, in modular arithmetic."
     unit = "numbers"
+
+    def read_format(self, format: Any) -> PlainFormat:
+        _, names, values = self.lexicon()
+        instruction = f"Work out the value of this expression, modulo {self.modulus}."
+        return PlainFormat("plain", instruction, tuple(names), tuple(values))
 
     def lexicon(self) -> Lexicon:
         values = [str(value) for value in range(self.modulus)]
@@ -78,3 +84,16 @@ class ModularTask(Family):
 
         write(0, len(numbers) - 1)
         return words
+
+
+class ModularProblem(Problem, family=ModularTask):
+    @classmethod
+    def shortcuts(cls, task: Family, level: str, address: Address, index: int) -> dict[str, Guess]:
+        """A product is 0 if either factor is, so 0 is the likeliest value."""
+        format = task.read_format(None)
+        sample, _ = cls(task, level, format, build_vocabulary(format, task))._draw(address, index)
+        gold, options = sample.answer[NAME], 1 + len(sample.wrong)
+        is_offered = {NAME: "0"} in (sample.answer, *sample.wrong)
+        return {
+            "zero": Guess(1, (gold,), ("0",), float(gold == "0") if is_offered else 1 / options)
+        }

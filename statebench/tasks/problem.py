@@ -39,7 +39,7 @@ class Problem:
             Problem._subclasses[family] = cls
 
     def __post_init__(self) -> None:
-        if not isinstance(self, _problem_class(self.task)):
+        if not isinstance(self, problem_class(self.task)):
             raise TaskError(f"task={self.task.name} has a Problem of its own; call build_problem")
         check_choice("level", self.level, self.task.levels or (self.task.name,))
         self.vocabulary.ids(self.task.words(self.format))
@@ -205,10 +205,10 @@ class Problem:
 
 def build_problem(task: Family, level: str, format: Notation, vocabulary: Vocabulary) -> Problem:
     """An instance of the family's own subclass of `Problem`, if it has one."""
-    return _problem_class(task)(task, level, format, vocabulary)
+    return problem_class(task)(task, level, format, vocabulary)
 
 
-def _problem_class(task: Family) -> type[Problem]:
+def problem_class(task: Family) -> type[Problem]:
     known = Problem._subclasses
     return next((known[kind] for kind in type(task).__mro__ if kind in known), Problem)
 
@@ -245,4 +245,4 @@ def training_batch(
 
 def shortcuts_on(task: Family, level: str, address: Address, index: int) -> dict[str, Guess]:
     """They need no wording, and so no problem."""
-    return _problem_class(task).shortcuts(task, level, address, index)
+    return problem_class(task).shortcuts(task, level, address, index)

@@ -20,8 +20,9 @@ FEWEST_STEPS = 10
 EASY_STEPS = 30
 #: A rung has stalled when this many steps have not raised the accuracy by `GAIN`.
 PATIENCE, GAIN = 100, 0.02
-#: From this few rungs below, one doubling of the length, the whole task is never given up.
-LAST_STEP = 2
+#: From this few rungs below, one doubling of the length, the whole task is given up only if the
+#: accuracy stalls below `HOPELESS`.
+LAST_STEP, HOPELESS = 2, 0.5
 #: The weight of the past in the running accuracy.
 ACCURACY_MEMORY = 0.9
 
@@ -92,7 +93,7 @@ def climb(at: Curriculum, accuracy: float, pass_mark: float, top: int) -> Curric
         return _step_from(at.stage, at.stride * 2 if steps <= EASY_STEPS else at.stride, top)
     if steps <= FEWEST_STEPS or running > at.best + GAIN:
         at = dataclasses.replace(at, best=running, best_step=steps)
-    smallest_step = LAST_STEP if at.stage == top else 1
+    smallest_step = LAST_STEP if at.stage == top and running >= HOPELESS else 1
     if steps - at.best_step >= PATIENCE and at.stage - at.passed > smallest_step:
         return _step_from(at.passed, (at.stage - at.passed) // 2, top)
     return dataclasses.replace(at, accuracy=running, steps=steps)

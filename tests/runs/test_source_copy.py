@@ -123,3 +123,40 @@ def test_a_scripts_class_is_copied_with_the_values_that_it_met(tmp_path, gain, i
     assert ("GAIN = 4" in copy) == is_whole == ("is not whole" not in done.stderr)
     status = main(["eval", f"run={tmp_path / 'run'}", *QUICK_EVAL, "trust_code=true"])
     assert status == (0 if is_whole else 2)
+
+
+def test_a_config_cannot_name_the_runs_own_copy(run, capsys):
+    shutil.copy(run.source / "shared_lab/layer.py", run.source / "layer.py")
+    run.config_file.write_text(run.config_file.read_text().replace("shared_lab.", "run.source."))
+    forget()
+    assert main(["eval", "run=run", *QUICK_EVAL]) == 2
+    assert "would run its own file" in capsys.readouterr().err and not Path("imported").exists()
+
+
+TASK_SCRIPT = """\
+from dataclasses import dataclass
+import statebench
+from statebench.tasks import Problem
+from statebench.tasks.flip_flop import FlipFlopTask
+
+@dataclass(frozen=True)
+class Mine(FlipFlopTask):
+    pass
+
+class MyProblem(Problem, family=Mine):
+    def check_length(self, length):
+        assert length != 13, "the family's own problem"
+
+statebench.train(*{keys}, "task.target=__main__.Mine")
+"""
+
+
+@pytest.mark.slow
+def test_a_scripts_task_is_copied_with_its_problem(tmp_path):
+    script = tmp_path / "script.py"
+    keys = quick(f"run_dir={tmp_path / 'run'}", "task=flip_flop")
+    script.write_text(TASK_SCRIPT.format(keys=keys))
+    subprocess.run([sys.executable, script], check=True)
+    assert len(statebench.evaluate(tmp_path / "run", lengths=[8], samples=2, trust_code=True)) == 3
+    with pytest.raises(AssertionError, match="the family's own problem"):
+        statebench.evaluate(tmp_path / "run", lengths=[13], samples=2, trust_code=True)

@@ -39,6 +39,8 @@ def test_each_scale_gets_an_array_with_what_it_needs(capsys, tmp_path):
     [
         (["slurm.gpus=2", "slurm.memory=9G"], {"gpus": "2", "cpus": "8", "mem": "9G"}),
         (["slurm.gpus=0", "slurm.memory=9G", "threads=6"], {"cpus": "6", "mem": "9G"}),
+        (["slurm.processes=2", "slurm.memory=9G"], {"gpus": "2", "cpus": "8", "mem": "9G"}),
+        (["train.steps=9", "device=cuda"], {"gpus": "1", "cpus": "4", "mem": "16G"}),
         (["device=cpu", "slurm.memory=9G"], {"cpus": "1", "mem": "9G"}),
     ],
 )

@@ -102,3 +102,17 @@ def test_bad_input(tmp_path, capsys, keys, cause):
     assert sweep(tmp_path / "out", *keys.split()) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_kept_weights_have_no_say_in_the_choice(tmp_path, started):
+    asked = ["train.lr=0.003,0.05", "select=train.lr", "selection.metric=variable"]
+    for name, keys in {"plain": [], "kept": ["train.keep_every=2"]}.items():
+        assert sweep(tmp_path / name, *asked, *keys) == 0
+    plain, kept = (
+        [
+            line.split(",")[:-1]
+            for line in (tmp_path / name / "selection.csv").read_text().split("\n")
+        ]
+        for name in ("plain", "kept")
+    )
+    assert kept == plain

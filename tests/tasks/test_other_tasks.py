@@ -1,8 +1,14 @@
 """Modular arithmetic, recall and the flip-flop, each against a plain interpreter."""
 
+from statistics import fmean
+
 import pytest
 
 from statebench.commands.cli import main
+from statebench.config.settings import Target
+from statebench.evaluation.cells import cells_for
+from statebench.evaluation.shortcuts import floors_on
+from statebench.evaluation.store import Generator
 from statebench.tasks import TaskError, make_example, training_batch
 from tests.helpers import tiny_config, train
 
@@ -65,3 +71,18 @@ def test_recall_is_scored_up_to_its_keys_unless_more_is_asked(tmp_path, capsys, 
     assert main(["eval", f"run={tmp_path}", "eval.samples=2"]) == 0
     assert main(["eval", f"run={tmp_path}", "eval.lengths=[32]"]) == 2
     assert "eval.lengths" in capsys.readouterr().err
+
+
+def test_recall_does_not_shorten_the_rest_of_a_mixture():
+    config = tiny_config(["task=[small,recall]", "train.supervision=answer"])
+    cells = cells_for(config, config.problem().vocabulary, Target.all_of(config), config.eval)
+    assert {cell.task: cell.length for cell in cells} == {"small": 64_000, "recall": 256}
+
+
+def test_always_answering_zero_is_the_floor_of_modular_arithmetic():
+    keys = ("task=modular", "task.brackets=true")
+    zeros = [answer["value"] == "0" for _, _, answer, _ in examples(*keys, lengths=[20])]
+    floors = floors_on(Generator(tiny_config(keys).task, 0, "test"), "modular", 20, len(zeros))
+    assert (
+        floors["all", "exact"] == floors["all", "choice"] == pytest.approx(fmean(zeros), abs=1e-6)
+    )

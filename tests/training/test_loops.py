@@ -78,6 +78,10 @@ def test_evaluation_follows_the_training_or_takes_the_numbers_given(
     assert set(used) == {1, 6}
     variants = {row.variant.split()[-1] for row in read_table(run.evaluation / "results.csv")}
     assert {"eval.loops=1", "eval.loops=6"} < variants
+    assert main(["plot", f"table={tmp_path}", "x=eval.loops", f"out={tmp_path}/loops.png"]) == 0
+    used.clear()
+    assert main(["positions", f"run={tmp_path}", "length=64", "samples=1", "probes=2"]) == 0
+    assert set(used) == {6}
 
 
 @pytest.mark.parametrize(
