@@ -1,5 +1,6 @@
 # @package _global_
-# What each model learns of the published task with the default training.
+# What each model learns of the published task on the ladder. On `general`, all but rwkv7 keep the
+# training of the other levels.
 # The number of steps keeps each run under ten minutes on one core.
 eval:
   split: validation
@@ -11,8 +12,9 @@ plot:
   slices: false
 grid:
   - [&reflecting "model=gdn_neg,kda_neg,gdn2,deltaproduct,hybrid_neg", level=general,
-     train.steps=2000, &seeds "seed=100,101,102"]
-  - [model=rwkv7, level=general, *seeds]
+     train.steps=3000, train.batch=2400, train.drill=0, model.first_decay=0,
+     &seeds "seed=100,101,102"]
+  - [model=rwkv7, level=general, train.steps=4200, *seeds]
   - [*reflecting, level=aperiodic, train.steps=1800, *seeds]
   - [model=gdn_pos, level=aperiodic, train.steps=1800, *seeds]
   - [model=rwkv7, level=aperiodic, train.steps=2200, *seeds]

@@ -32,4 +32,4 @@ tuned:
     train: {supervision: all}
   # A swap that is slightly off shows only in long chains, and only a larger batch averages it out.
   - when: {family: statebench, level: general}
-    train: {steps: 4200, batch: 4800, drill: 0.4}
+    train: {steps: 6000, batch: 4800, drill: 0.4}
