@@ -120,10 +120,11 @@ def test_a_model_that_cannot_pass_stays_just_above_what_it_passed():
     assert rungs_visited(lambda at: float(at.stage < 8))[-1] == 8
 
 
-def test_a_leap_to_the_top_is_taken_back_too_but_not_the_last_doubling():
+def test_a_leap_to_the_top_is_taken_back_too_and_the_last_doubling_if_hopeless():
     visited = rungs_visited(lambda at: float(at.stage < 22), top=26)
     assert (visited[:4], visited[-1]) == ([0, 6, 18, 26], 22)
-    assert rungs_visited(lambda at: float(at.stage < 20)) == [0, 6, 18, 20]
+    assert rungs_visited(lambda at: 1.0 if at.stage < 20 else 0.7) == [0, 6, 18, 20]
+    assert rungs_visited(lambda at: 1.0 if at.stage < 20 else 0.3) == [0, 6, 18, 20, 19, 20]
 
 
 @pytest.fixture
