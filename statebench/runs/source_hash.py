@@ -14,7 +14,7 @@ import json
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -70,8 +70,12 @@ def code_behind(classes: Sequence[str]) -> dict[str, str]:
 
 def is_library(path: str | Path) -> bool:
     """Whether a file belongs to Python or to an installed package."""
-    file = Path(path).resolve()
-    return any(map(file.is_relative_to, _library_folders(*map(os.path.abspath, sys.path))))
+    return _is_under(os.path.abspath(path), *map(os.path.abspath, sys.path))  # noqa: PTH100
+
+
+@cache
+def _is_under(path: str, *search_path: str) -> bool:
+    return any(map(Path(path).resolve().is_relative_to, _library_folders(*search_path)))
 
 
 @cache
@@ -111,7 +115,7 @@ def _read(spec: ModuleSpec) -> tuple[str, list[str]]:
         path = Path(str(spec.origin))
         imported = [spec.parent] if spec.parent and spec.parent != spec.name else []
         if path.suffix == ".py":
-            imported += _imports(ast.parse(path.read_bytes(), path), spec.parent or "")
+            imported += _imports(path, path.read_bytes(), spec.parent or "")
         if spec.name in RULES:
             imported += [f"{spec.name}.{file.stem}" for file in path.parent.glob("*[!_].py")]
         vars(spec)["statebench"] = hash_of(path), imported
@@ -123,18 +127,25 @@ def _read(spec: ModuleSpec) -> tuple[str, list[str]]:
     return found
 
 
-def _imports(tree: ast.Module, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+@cache  # a module that is not imported is read again for each run of a sweep
+def _imports(path: Path, content: bytes, package: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for node in ast.walk(ast.parse(content, path)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found += (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+            found += (module, *(f"{module}.{alias.name}" for alias in node.names))
+    return tuple(found)
 
 
 def hash_of(path: Path) -> str:
     """Comments, docstrings, layout and the version of Python do not count."""
-    content = path.read_bytes()
+    return _hash(path, path.read_bytes())
+
+
+@cache
+def _hash(path: Path, content: bytes) -> str:
     if path.suffix == ".py":
         with suppress(RecursionError):  # a sum of hundreds of terms, say
             content = ascii(_meaning(ast.parse(content, path))).encode()
