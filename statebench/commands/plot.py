@@ -58,7 +58,7 @@ def _plot_scaling(command: _PlotCommand, x: str) -> None:
         scaling.spots, key=lambda each: (*each[:2], isinstance(each.x, str), each.x)
     ):
         label = names.labels[names.curves[spot.series]]
-        place = spot.x if isinstance(spot.x, str) else f"{spot.x:,.10g}"
+        place = spot.x if isinstance(spot.x, str) else f"{spot.x:,.15g}"
         lines.append([names.titles[spot.panel], label, place, " ".join(map(str, spot.outcomes))])
     print(columns(lines))
     figure = draw_scaling(scaling, command.style({*words_of(found), x}))

@@ -7,11 +7,11 @@ from statistics import median_high, median_low
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
+from statebench.evaluation.store import kept_step
 from statebench.evaluation.table import Row
-from statebench.reports.figures.lines import Curve, draw_curves
 from statebench.reports.figures.page import Style, finish, label_panel, new_figure, plain_text
 from statebench.reports.labels import names_of
 from statebench.reports.looks import looks_of
@@ -61,8 +61,9 @@ def draw_scaling(scaling: Scaling, style: Style | None = None) -> Figure:
                     arrowprops={"arrowstyle": "->", "color": look["color"]},
                     annotation_clip=False,
                 )
-            rows[title][label] += spot.rows
-        draw_curves(axes, [Curve(middles[each], look_of[each]) for each in middles], is_logarithmic)
+            rows[title][label] += [row for row in spot.rows if not kept_step(row.variant)]
+        for label, curve in middles.items():
+            axes.plot(*zip(*sorted(curve.items()), strict=True), **look_of[label])
         _x_axis(axes, words, numbers, is_logarithmic)
         _y_axis(axes, scaling, values, beyond)
         x_label = plain_text(style.naming.word(scaling.x))
@@ -95,7 +96,9 @@ def _x_axis(
     axes.set_xscale("log" if is_logarithmic else "linear")
     if len(numbers) <= MOST_TICKS:
         axes.set_xticks(numbers)
-        axes.xaxis.set_minor_locator(NullLocator())
+    elif is_logarithmic and numbers[-1] < 300 * numbers[0]:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(lambda x, _: _short(x))
 
 
