@@ -14,9 +14,7 @@ from pathlib import Path
 
 from statebench.runtime.errors import UserError
 from statebench.sweeps.manifest import Sweep
-from statebench.sweeps.resources import fitted
 from statebench.sweeps.settings import SlurmConfig, SweepConfig
-from statebench.training.estimates import estimate
 
 SCRIPTS = (Path(__file__).parents[1] / "slurm").resolve()
 
@@ -39,6 +37,10 @@ def array_submissions(
     sweep: Sweep, indices: Sequence[int], config: SweepConfig
 ) -> list[tuple[Submission, dict[int, int]]]:
     """An array for each need of resources, up to Slurm's size, with its runs' array indices."""
+    # These import torch, which `statebench status` does not wait for.
+    from statebench.sweeps.resources import fitted
+    from statebench.training.estimates import estimate
+
     size, submissions = config.slurm.max_array_size, []
     arrays: dict[tuple[SlurmConfig, int], dict[int, int]] = defaultdict(dict)
     for index in sorted(indices):
