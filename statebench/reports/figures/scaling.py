@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median_high, median_low
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -45,7 +46,7 @@ def draw_scaling(scaling: Scaling, style: Style | None = None) -> Figure:
     rows: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for axes, (panel, title) in zip(panels, names.titles.items(), strict=True):
         middles: dict[str, dict[float, float]] = defaultdict(dict)
-        look_of = {}
+        look_of: dict[str, dict[str, Any]] = {}
         for spot in (spot for spot in spots if spot.panel == panel):
             label = names.labels[names.curves[spot.series]]
             look = look_of[label] = looks[names.curves[spot.series]] | {"linestyle": "-"}
