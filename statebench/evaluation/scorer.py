@@ -102,7 +102,7 @@ def _predict_batch(
         return torch.as_tensor(np.stack([getattr(example, field) for example in batch]))
 
     prompts, slots = stacked("prompt"), batch[0].slots.tolist()
-    state, blanks = _read_prompts(model, prompts, batch[0].blanks, segment_tokens), batch[0].blanks
+    state = _read_prompts(model, prompts, batch[0].blanks, segment_tokens)
 
     def after_prompt(query: Tensor) -> Tensor:
         return torch.cat([prompts[:, -1:], query], dim=1).to(model.device, torch.long)
@@ -114,7 +114,7 @@ def _predict_batch(
         dataclasses.replace(
             Prediction.unanswered(example, vocabulary),
             tokens=prompts.shape[1],
-            generated=len(blanks),
+            generated=len(example.blanks),
             predicted=tuple(None if token < 0 else vocabulary.tokens[token] for token in tokens),
             choice=choice_credit(option_scores, example.correct_option),
         )

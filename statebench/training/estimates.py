@@ -46,12 +46,11 @@ class Estimate(NamedTuple):
         seconds = max(seconds, GPU_SECONDS_A_STEP * train.steps) if gpus else seconds
         time = f"{seconds / 3600:,.1f} h" if seconds > 5400 else f"{max(1, seconds / 60):.0f} min"
         count, unit = (gpus, "GPU") if gpus else (cores, "core")
+        unit += "s" if count > 1 else ""
         task = "+".join(dict.fromkeys(part.task.name for part in config.trained_parts))
         return (
             f"task={task}, {self.parameters:,} parameters, {self.tokens / 1e6:,.1f}M tokens; about "
             f"{self.memory(on_gpu=gpus > 0) / 1e9:.1f} GB and {time} on {count} {unit}"
-            + "s"
-            * (count > 1)
         )
 
     def memory(self, *, on_gpu: bool) -> float:
