@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 
 from statebench.models.config import ModelConfig
 from statebench.models.layers import FeedForward, RMSNorm
+from statebench.models.looked_up import for_each_token, is_worth_looking_up, look_up
 from statebench.models.mixer import Mixer
 
 #: One mixer state for each layer of each loop.
@@ -67,10 +68,11 @@ class Block(nn.Module):
             )
 
     def forward(self, x: Tensor, state: Any, pick: Tensor | None = None) -> tuple[Tensor, Any]:
+        normed = for_each_token(self.before_mixer, x)
         if pick is None:
-            mixed, state = self.mixer(self.before_mixer(x), state)
+            mixed, state = self.mixer(normed, state)
         else:
-            mixed, state = self.mixer.forward_at(self.before_mixer(x), state, pick)
+            mixed, state = self.mixer.forward_at(normed, state, pick)
             x = x.flatten(0, 1).index_select(0, pick)
         x = x + self.after_mixer(mixed)
         if self.feed_forward is not None:
@@ -119,7 +121,7 @@ class Backbone(nn.Module):
         """The state after `tokens`. No output is scored, so the last block computes none."""
         x, lower, last = self._lower_blocks(tokens, state)
         top: Any = self.blocks[-1]
-        return (*lower, top.mixer.absorb(top.before_mixer(x), last))
+        return (*lower, top.mixer.absorb(for_each_token(top.before_mixer, x), last))
 
     def _lower_blocks(self, tokens: Tensor, state: State | None) -> tuple[Tensor, list[Any], Any]:
         """The last block's input, the new states below it, and its own state so far."""
@@ -128,9 +130,10 @@ class Backbone(nn.Module):
             raise ValueError(
                 f"this state is not from {self.loops} loops of {len(self.blocks)} layers"
             )
-        x = self.embedding(tokens)
+        table = self.embedding.weight
+        x = look_up(table, tokens) if is_worth_looking_up(table, tokens) else self.embedding(tokens)
         if self.config.extra_norms:
-            x = self.after_embedding(x * self.embedding_scale)
+            x = for_each_token(lambda rows: self.after_embedding(rows * self.embedding_scale), x)
         for layer, before in enumerate(lower):
             x, lower[layer] = self._run(layer, x, before)
         return x, lower, last
