@@ -50,7 +50,7 @@ train:
   promote_at: 0.9           # running answer accuracy that moves the curriculum on
   review: 0.1               # share of curriculum steps that go back to an earlier stage or length
   drill: 0.0                # share of the steps on the whole task that keep to the programs
-                            # with its longest chains: few variables and few resets
+                            # with its longest chains: few resets and no filler
   loops: fixed              # fixed: model.loops; random: from 1 to that, anew in each step;
                             # log: with the logarithm of the length, and model.loops at the longest
   keep_every: 0             # steps after which the weights are kept, to be scored too; 0: never

@@ -30,6 +30,6 @@ tuned:
   # The published loss. Other families have one answer in a long prompt, and keep their dense labels.
   - when: {family: statebench}
     train: {supervision: all}
-  # A swap that is slightly off shows only in long chains, so this level trains longer, and on those.
+  # A swap that is slightly off shows only in long chains, so this level drills those.
   - when: {family: statebench, level: general}
-    train: {steps: 6000, batch: 4800, drill: 0.4}
+    train: {batch: 4800, drill: 0.7}

@@ -198,6 +198,6 @@ def test_a_drill_keeps_to_long_chains_and_begins_at_the_top(level):
     assert 35 < len(drills) < 65
     assert all(lesson.is_review and lesson.plan[-1].length == 256 for lesson in drills)
     assert drills[0].problem.task.eased_from(planner.problem.task) == [
+        "filler_shares=[0.0]",
         "resets=[1,2]",
-        "variables=[2,4,8]",
     ]

@@ -74,10 +74,9 @@ class Task(Family):
         }
 
     def drill(self) -> "Task":
-        """A value passes through the most swaps where variables and resets are few."""
-        fewer = tuple(each for each in self.variables if each < max(self.variables))
+        """Few resets leave long chains of swaps. Filler would add time, and no swaps."""
         resets = (self.resets[0], min(self.resets[1], self.resets[0] + 1))
-        return dataclasses.replace(self, variables=fewer or self.variables, resets=resets)
+        return dataclasses.replace(self, resets=resets, filler_shares=(0.0,))
 
     def eased(self, settings: Mapping[str, Any]) -> "Task":
         """Never larger than this task, so that one list of stages serves several."""
