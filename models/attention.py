@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from statebench.models.kernels.operations import suits_fused_attention
 from statebench.models.layers import RMSNorm
 from statebench.models.mixer import Mixer, check_sizes
 
@@ -124,6 +125,10 @@ def rotate(x: Tensor, positions: Tensor, base: float, pairs: int) -> Tensor:
 def attend(queries: Tensor, cache: Cache) -> Tensor:
     """Attention from the cache's last T positions, whose `queries` are [B, H, T, K]."""
     new, total = queries.shape[2], _length(cache)
+    if (new == total or new > FEW_QUERIES) and suits_fused_attention(queries):
+        from statebench.models.kernels.fused_attention import attention
+
+        return attention(queries, *_join(cache))
     if new == total:
         return F.scaled_dot_product_attention(queries, *_join(cache), is_causal=True)
     if new <= FEW_QUERIES:

@@ -1,4 +1,7 @@
-"""The feed-forward layer's gated activation, in one pass over memory. One job is one row."""
+"""The feed-forward layer's gated activation, in one pass over memory. One job is one row.
+
+Where a row does not end with a whole vector, its last vector overlaps the one before.
+"""
 
 from typing import Any
 
@@ -31,7 +34,8 @@ class Swiglu(torch.autograd.Function):
 def _forward(first: int, last: int, x: Array, y: Array) -> None:
     half = y.shape[1]
     for r in range(first, last):
-        for j in range(0, half, LANES):
+        for start in range(0, half, LANES):
+            j = min(start, half - LANES)
             store(y, (r, j), silu(load(x, (r, j))) * load(x, (r, half + j)))
 
 
@@ -39,7 +43,8 @@ def _forward(first: int, last: int, x: Array, y: Array) -> None:
 def _backward(first: int, last: int, x: Array, d_y: Array, d_x: Array) -> None:
     half = d_y.shape[1]
     for r in range(first, last):
-        for j in range(0, half, LANES):
+        for start in range(0, half, LANES):
+            j = min(start, half - LANES)
             gate, up, d_product = load(x, (r, j)), load(x, (r, half + j)), load(d_y, (r, j))
             store(d_x, (r, j), d_product * up * silu_slope(gate))
             store(d_x, (r, half + j), d_product * silu(gate))

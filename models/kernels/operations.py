@@ -76,7 +76,7 @@ def swiglu(x: Tensor) -> Tensor:
     """SiLU of the first half of the last axis, times the second half."""
     if x.shape[-1] % 2:
         raise ValueError(f"the last axis of {list(x.shape)} does not split in half")
-    if not _fusable(x.shape[-1] // 2, x):
+    if x.shape[-1] < 2 * LANES or not _fusable(LANES, x):
         return plain_swiglu(x)
     from statebench.models.kernels.fused_swiglu import Swiglu
 
@@ -106,6 +106,12 @@ def plain_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) 
     return F.cross_entropy(
         logits, labels, ignore_index=-1, reduction="sum", label_smoothing=smoothing
     )
+
+
+def suits_fused_attention(queries: Tensor) -> bool:
+    """PyTorch's own kernel is as fast on wider heads."""
+    width = queries.shape[-1]
+    return width <= 64 and queries.numel() > 0 and _fusable(width, queries)
 
 
 def _launchable(x: Tensor) -> bool:

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -6,6 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from statebench.models import attention
 from statebench.models.attention import Attention, rotate
+from statebench.models.kernels import fused_attention
+from statebench.models.kernels.compare import relative_error
 
 
 @pytest.fixture
@@ -56,3 +59,31 @@ def test_no_tensor_is_length_by_length(layer):
 def test_absorbing_attends_from_nowhere(layer, monkeypatch):
     monkeypatch.setattr(attention, "attend", None)
     assert layer.absorb(torch.randn(1, 9, 16))[0].keys.shape == (1, 2, 9, 8)
+
+
+@pytest.mark.parametrize(
+    ("new", "total", "width"), [(1, 1, 16), (48, 48, 16), (101, 101, 32), (40, 75, 64), (3, 20, 16)]
+)
+@pytest.mark.parametrize("sharpness", [1, 6])
+def test_the_fused_kernel_is_softmax_attention(new, total, width, sharpness):
+    torch.manual_seed(0)
+    inputs = [sharpness * torch.randn(2, 3, tokens, width) for tokens in (new, total, total)]
+    upstream, seen = torch.randn(2, 3, new, width), torch.ones(total, total).tril()[-new:].bool()
+
+    def results(function, dtype):
+        leaves = [x.to(dtype).requires_grad_() for x in inputs]
+        y = function(*leaves)
+        return torch.cat([x.flatten() for x in (y, *torch.autograd.grad(y, leaves, upstream))])
+
+    plain = partial(torch.nn.functional.scaled_dot_product_attention, attn_mask=seen)
+    fused = results(fused_attention.attention, torch.float32)
+    assert relative_error(fused, results(plain, torch.float64)) < 2e-5
+
+
+def test_the_fused_kernel_lets_no_trace_of_a_later_token_through():
+    torch.manual_seed(0)
+    queries, keys, values = torch.randn(3, 1, 1, 24, 16)
+    before = fused_attention.attention(queries, keys, values)
+    keys[:, :, 20:], values[:, :, 20:] = 1e30, 1e38
+    after = fused_attention.attention(queries, keys, values)
+    assert torch.equal(before[:, :, :20], after[:, :, :20])

@@ -45,6 +45,7 @@ CASES = {
     "norm of one row": (*NORM, [(16,), (16,)]),
     "gated norm": (*NORM, [(3, 401, 2, 32), (32,), (3, 401, 2, 32)]),
     "swiglu": (*SWIGLU, [(5, 401, 96)]),
+    "swiglu that ends within a vector": (*SWIGLU, [(5, 41, 150)]),
 }
 
 
@@ -93,7 +94,7 @@ def test_silu_is_accurate_over_its_range_and_keeps_nan():
 
 
 def test_widths_that_do_not_fill_a_vector_use_the_plain_version():
-    (x,) = draw([(3, 48)])
+    (x,) = draw([(3, 30)])
     assert torch.equal(operations.swiglu(x), operations.plain_swiglu(x))
 
 
