@@ -42,7 +42,7 @@ class M2RNN(Mixer):
             parts = qkv.to(memory.dtype).split(self.qkv_sizes, dim=-1)
             q, k, v = (part.unflatten(-1, (self.shape[0], -1)) for part in parts)
             keep = self.keep(x.to(memory.dtype)).sigmoid()
-            # A kernel cannot see whether gradients are off, and would keep every state.
+            # A kernel cannot see whether gradients are off, and would keep states for them.
             transition = self.transition if torch.is_grad_enabled() else self.transition.detach()
             read, memory = scan(q, k, v, keep, transition, memory)
         gate = self.output_gate(x).view_as(read).to(read.dtype)
@@ -59,8 +59,9 @@ class M2RNN(Mixer):
 
 def scan(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     """`plain_scan`, on the fused kernel where that fits."""
-    v = inputs[2]
-    if not (v.is_cpu and v.dtype == torch.float32 and v.shape[-1] == LANES):
+    state = inputs[-1]
+    fits = state.shape[-1] == LANES and state.shape[-2] % 8 == 0
+    if not (fits and state.is_cpu and state.dtype == torch.float32):
         return plain_scan(*inputs)
     from statebench.models.kernels.fused_m2rnn import M2Scan
 

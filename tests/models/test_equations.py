@@ -17,11 +17,11 @@ from statebench.models.mamba3 import Mamba3
 def test_m2rnns_kernel_is_its_plain_loop(length):
     torch.manual_seed(0)
     inputs = {
-        **dict(zip("qk", torch.randn(2, 2, length, 3, 5), strict=True)),
+        **dict(zip("qk", torch.randn(2, 2, length, 3, 24), strict=True)),
         "v": torch.randn(2, length, 3, 16),
         "keep": torch.rand(2, length, 3),
         "transition": torch.randn(3, 16, 16) / 4,
-        "state": torch.randn(2, 3, 5, 16),
+        "state": torch.randn(2, 3, 24, 16),
     }
     errors = errors_of(lambda **x: m2rnn.scan(*x.values()), m2rnn.plain_scan, inputs)
     assert len(errors) == 10
