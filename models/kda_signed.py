@@ -13,18 +13,18 @@ from statebench.models.kda import KDA
 
 
 class SignedKDA(KDA):
-    """A channel's gate is KDA's decay, times a sign that can turn smoothly."""
+    """A channel's gate is KDA's decay, times a tanh."""
 
     passes_logarithm = False
 
     def __init__(self, width: int, **options: Any) -> None:
         super().__init__(width, **options)
         self.sign = torch.nn.Linear(width, self.heads * self.key_width)
+        # Some channels start undecided, to learn a sign, and the others remember for long.
+        self.sign.bias.data = torch.linspace(-1, 7, self.key_width).repeat(self.heads)
 
     def recur(
         self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, reads: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        soft = self.split(self.sign(x)).to(self.A_log.dtype)
-        # Exactly 1 or -1 outside a narrow range, so that a long memory needs no large weights.
-        a = (2 * soft).clamp(-1, 1) * self.log_decay(x).exp()
+        a = self.split(self.sign(x)).to(self.A_log.dtype).tanh() * self.log_decay(x).exp()
         return self.apply_rule(q, k, v, reads * a, k, diagonal=a, memory=memory)

@@ -54,7 +54,7 @@ def test_mamba3_rotates_its_state_and_writes_a_trapezoid():
 def test_a_signed_gate_and_a_reflection_turn_the_state():
     options = {"heads": 1, "key_width": 2, "value_width": 2, "decay_init": [1e-9, 1e-9]}
     layer, x = SignedKDA(4, beta_max=2.0, **options), torch.zeros(1, 1, 4)
-    layer.sign.bias.data = torch.tensor([1.0, -1.0])
+    layer.sign.bias.data = torch.tensor([20.0, -20.0])
     k = unit_length(torch.ones(1, 1, 1, 2))
     _, turned = layer.recur(x, k, k, 0 * k, -2 * k, torch.eye(2)[None, None])
     quarter = torch.tensor([[0.0, 1.0], [-1.0, 0.0]])
