@@ -74,7 +74,7 @@ def _departures(config: RunConfig) -> list[str]:
     if train.stages or train.schedule != "mixed":
         found.append("easier programs first, where the paper has no curriculum")
     if train.drill:
-        found.append("extra practice on programs with few variables and resets")
+        found.append("extra practice on programs with few resets")
     if train.lengths[-1] != LENGTH_CAP:
         found.append(f"lengths up to {train.lengths[-1]:,}, not {LENGTH_CAP}")
     if train.window != 8192:
