@@ -7,7 +7,7 @@ defaults:
 model:
   match_parameters: 90000
 train:
-  validation_samples: 0
+  validate_every: 2500
 eval:
   samples: 184   # at every length, that leaves at least 32 for each number of variables
 plot:
