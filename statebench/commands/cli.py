@@ -23,6 +23,7 @@ GROUPS = {
         "sweep": "train a grid of runs, here or on Slurm",
         "status": "show how far a sweep's runs are",
         "table": "write results as a table over seeds: Markdown, LaTeX or CSV",
+        "board": "write a leaderboard of models by levels, beside what theory allows",
         "plot": "draw results for print, beside the committed baselines",
         "compare": "give the paired difference between two models, with its interval",
         "curves": "draw loss, accuracy and curriculum stage during training",

@@ -3,15 +3,18 @@
 import logging
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from statebench.evaluation.table import read_table
 from statebench.reports.figures.page import SUFFIXES, WIDTHS, Style, figure_files
 from statebench.reports.gather import Found, chosen, gather
 from statebench.reports.labels import Naming
 from statebench.reports.series import panel_of, series_of
+from statebench.reports.tables.grid import WRITERS, Grid, as_text
 from statebench.runtime.errors import UserError
 from statebench.runtime.files import listed, make_writable_folder, write_outputs
 from statebench.runtime.schema import Checked
@@ -42,6 +45,29 @@ class ResultKeys(Checked):
     def found(self) -> list[Found]:
         everything = gather([self.table] if self.table else [], listed(self.baselines))
         return chosen(everything, self.filter, "filter")
+
+
+@dataclass(frozen=True)
+class TableKeys(NameKeys):
+    out: str | None
+    overwrite: bool
+
+    def check_out(self) -> None:
+        suffixes = [*WRITERS, ".csv"]
+        if self.out and Path(self.out).suffix.lower() not in suffixes:
+            raise UserError(f"out must end in {', '.join(suffixes)}, which chooses its format")
+
+    def save(self, grid: Grid, csv: str) -> None:
+        """With no `out`, it is printed."""
+        if not self.out:
+            print(as_text(grid), end="")
+            return
+        out = Path(self.out)
+        if _holds_scores(out):
+            raise UserError(f"out={out} holds scores, which a summary must not replace")
+        writer = WRITERS.get(out.suffix.lower())
+        write_outputs({out: writer(grid) if writer else csv}, self.overwrite)
+        print(f"table: {out}")
 
 
 @dataclass(frozen=True)
@@ -96,3 +122,9 @@ class FigureKeys(NameKeys):
 def words_of(found: Collection[Found]) -> set[str]:
     curves = {(panel_of(row), series_of(row)) for row, _ in found}
     return {word for panel, s in curves for word in (*panel.split(", "), s.model, *s.details)}
+
+
+def _holds_scores(path: Path) -> bool:
+    with suppress(UserError):
+        return bool(read_table(path))
+    return False

@@ -3,17 +3,22 @@
 import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from statebench.config.composing import compose
+from statebench.config.grids import run_config
 from statebench.config.overrides import key_of, only
 from statebench.evaluation.shortcuts import floors_on
 from statebench.evaluation.store import Generator
 from statebench.evaluation.table import Row
 from statebench.reports.figures.accuracy import Generators
+from statebench.reports.reach import climb_of
 from statebench.reports.series import settings_in
+from statebench.reports.tables.board import RungOf
 from statebench.runtime.errors import UserError
 from statebench.runtime.schema import from_data
 from statebench.tasks import Family, TaskError
+from statebench.training.ladder import rungs_of
 
 
 def generators_of(rows: Sequence[Row], arguments: Sequence[str]) -> Generators:
@@ -42,6 +47,35 @@ def with_floors(rows: Sequence[Row], generators: Generators, metric: str) -> lis
         return floors_on(generator, row.level, row.length, count).get((row.variables, metric))
 
     return [dataclasses.replace(row, floor=floor(row)) for row in rows]
+
+
+def rung_namer(arguments: Sequence[str]) -> RungOf:
+    """A run on a ladder has its rung, such as "rung 9/27", and any other its programs in words."""
+
+    @cache
+    def ladder(*overrides: str) -> list[tuple[int, str]]:
+        with suppress(UserError, TaskError):
+            config = run_config([*overrides, *only(arguments, "config_dir")])
+            whole, longest = config.problem(), config.train.lengths[-1]
+            return [(rung.length, rung.easing(whole)) for rung in rungs_of(whole, longest)]
+        return []
+
+    def name(row: Row) -> str:
+        if (climb := climb_of(row)) is None:
+            return ""
+        training, rungs = settings_in(row.training), []
+        if {"train.schedule=ladder", "train.stages=null"} <= set(training):
+            has_levels = row.level != row.task
+            named = [f"level={row.train_level}", f"format={row.format}"] if has_levels else []
+            edits = only(settings_in(row.variant), "task")
+            lengths = [each for each in training if each.startswith("train.length")]
+            rungs = ladder(f"task={row.task}", *named, *edits, *lengths)
+        at = (climb.length, climb.task)
+        if at in rungs:
+            return f"rung {rungs.index(at) + 1}/{len(rungs)}"
+        return f"not learned, on {climb.programs}"
+
+    return name
 
 
 def _cell(row: Row) -> tuple[object, ...]:

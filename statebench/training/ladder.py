@@ -8,6 +8,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from statebench.runs.folder import WHOLE_TASK
 from statebench.tasks import Problem, TaskError
 
 #: The family's dials are turned at these lengths, where a step holds many answers.
@@ -30,6 +31,10 @@ ACCURACY_MEMORY = 0.9
 class Rung(NamedTuple):
     problem: Problem
     length: int
+
+    def easing(self, whole: Problem) -> str:
+        """How its task differs from the `whole` one, as runs and tables record it."""
+        return " ".join(self.problem.task.eased_from(whole.task)) or WHOLE_TASK
 
 
 def rungs_of(whole: Problem, longest: int) -> list[Rung]:

@@ -11,7 +11,7 @@ from statebench.config.settings import RunConfig
 from statebench.evaluation.cells import examples_of
 from statebench.evaluation.metrics import summarise
 from statebench.evaluation.scorer import predict_shared
-from statebench.runs.folder import WHOLE_TASK, RunFolder
+from statebench.runs.folder import RunFolder
 from statebench.runs.weights import save_tensors
 from statebench.runtime.signals import StopRequest
 from statebench.training.attempts import keep_if_ending, return_to_the_best
@@ -122,10 +122,10 @@ def _hardest(trainer: Trainer) -> dict[str, Any]:
     stage = trainer.progress.hardest_stage
     if stage is None or stage < 0:
         return {}
-    problem, length = trainer.planner.rung(stage)
+    rung = trainer.planner.rung(stage)
     return {
-        "hardest_length": length,
-        "hardest_task": " ".join(problem.task.eased_from(trainer.problem.task)) or WHOLE_TASK,
+        "hardest_length": rung.length,
+        "hardest_task": rung.easing(trainer.problem),
         "tokens_to_hardest": trainer.progress.tokens_to_hardest,
     }
 

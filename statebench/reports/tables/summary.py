@@ -26,6 +26,18 @@ class Horizon(NamedTuple):
     #: No longer length was run, so the true one may lie beyond.
     is_open: bool
 
+    @property
+    def text(self) -> str:
+        return ("≥" if self.is_open else "") + f"{self.length:,}" if self.length else "none"
+
+
+def horizon_of(rows: Iterable[Row]) -> Horizon | None:
+    """Of one seed. None if no length was scored on enough programs."""
+    if not (exact := reach(rows)):
+        return None
+    length = horizon(exact) or 0
+    return Horizon(length, length == max(exact))
+
 
 @dataclass(frozen=True)
 class TableLine:
@@ -133,8 +145,7 @@ def _line(
             seeds[row.seed].append(row)
         if row.metric == metric and row.value is not None and row.length in shown:
             shown[row.length].append(row)
-    curves = [reach(row for row in rows if row.seed == seed) for seed in seeds]
-    reached = [(horizon(exact) or 0, max(exact)) for exact in curves if exact]
+    horizons = (horizon_of(row for row in rows if row.seed == seed) for seed in seeds)
     seconds = {row.seed: row.train_seconds for row in rows if row.train_seconds is not None}
     climbs = {row.seed: climb for row in rows if (climb := climb_of(row))}
     return TableLine(
@@ -147,7 +158,7 @@ def _line(
         training=next((row.training for row in rows if row.training), ""),
         seeds=len(seeds),
         unlearned=unlearned,
-        horizons=sorted(Horizon(length, length == longest) for length, longest in reached),
+        horizons=sorted(filter(None, horizons)),
         parameters=_known(row.parameters for row in rows),
         state_size=_known(row.state_size for row in rows),
         train_seconds=median(seconds.values()) if seconds else None,

@@ -1,69 +1,25 @@
-"""A summary as text, Markdown, LaTeX or CSV."""
+"""A summary as cells of text, or as CSV."""
 
 import math
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 from statistics import fmean, stdev
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import csv_text
 from statebench.reports.qualifiers import share_text
 from statebench.reports.reach import FEWEST_FOR_HORIZON
-from statebench.reports.tables.summary import Column, Horizon, Summary, TableLine
-from statebench.reports.tables.terminal import columns, in_tokens
+from statebench.reports.tables.grid import NOT_RUN, Grid
+from statebench.reports.tables.summary import Column, Summary, TableLine
+from statebench.reports.tables.terminal import in_tokens
 from statebench.runs.folder import LEARNED
 
 Spread = Literal["sd", "range"]
-NOT_RUN = "\N{EN DASH}"
 FLOOR = "best shortcut"
-_WORDS = ("test", "model", "hardest")
 
 
-class _Grid(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-
-
-def as_text(summary: Summary, spread: Spread) -> str:
-    header, rows, notes = _grid(summary, spread)
-    return "\n".join([columns([header, *rows]), "", *notes, ""])
-
-
-def as_markdown(summary: Summary, spread: Spread) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-    header, rows, notes = _grid(summary, spread)
-    lines = [f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows)]
-    lines.insert(1, "".join("|---" if name in _WORDS else "|--:" for name in header) + "|")
-    return "\n".join([*lines, "", escaped(" ".join(notes)), ""])
-
-
-def as_latex(summary: Summary, spread: Spread) -> str:
-    """A bare tabular, for the paper's own float. The notes are comments, for its caption."""
-    from pylatexenc.latexencode import unicode_to_latex
-
-    def line(cells: Sequence[str]) -> str:
-        texts = [str(unicode_to_latex(cell, unknown_char_warning=False)) for cell in cells]
-        texts = [text.replace("|", r"\textbar{}") for text in texts]  # or it prints as a dash
-        # The line break or rule before would take a bracket or a star for its own.
-        return ("{}" if texts[0].startswith(("[", "*", "(")) else "") + " & ".join(texts) + r" \\"
-
-    header, rows, notes = _grid(summary, spread)
-    lines = [r"% Needs \usepackage{booktabs}.", *(f"% {note}" for note in notes)]
-    alignment = "".join("l" if name in _WORDS else "r" for name in header)
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(header)]
-    for number, row in enumerate(rows):
-        if number == 0 or (header[0] == "test" and row[0] != rows[number - 1][0]):
-            lines.append(r"\midrule")
-        lines.append(line(row))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def as_csv(summary: Summary, _: Spread) -> str:
+def as_csv(summary: Summary) -> str:
     """One number a cell, and every column whether or not it is needed."""
     records = []
     for line in summary.lines:
@@ -98,14 +54,7 @@ def as_csv(summary: Summary, _: Spread) -> str:
     return csv_text(records[0], (record.values() for record in records))
 
 
-WRITERS: dict[str, Callable[[Summary, Spread], str]] = {
-    ".md": as_markdown,
-    ".tex": as_latex,
-    ".csv": as_csv,
-}
-
-
-def _grid(summary: Summary, spread: Spread) -> _Grid:
+def as_grid(summary: Summary, spread: Spread) -> Grid:
     """A column that says nothing, or the same in every line, is left to the notes."""
     lines = summary.lines
     cells = {
@@ -149,7 +98,7 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
             f"Searched for {line.model}{f' on {line.test}' if not test else ''}: {line.searched}."
         )
         notes += [note] if note not in notes else []
-    rows = [list(map(_one_line, row)) for row in zip(*cells.values(), strict=True)]
+    rows = [list(row) for row in zip(*cells.values(), strict=True)]
     if summary.metric == "choice" and any(line.floors for line in lines):
         rows = list(_with_floors(rows, list(cells), summary))
         notes.append(f"{FLOOR}: the best solver that tracks no state, on the same programs.")
@@ -164,11 +113,7 @@ def _grid(summary: Summary, spread: Spread) -> _Grid:
         for mark, meaning in marks.items()
         if any(mark in cell for row in rows for cell in row)
     ]
-    return _Grid(list(cells), rows, list(map(_one_line, notes)))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return Grid(list(cells), rows, notes, words=("test", "model", "hardest"))
 
 
 def _with_floors(rows: list[list[str]], header: list[str], summary: Summary) -> Iterator[list[str]]:
@@ -183,7 +128,7 @@ def _with_floors(rows: list[list[str]], header: list[str], summary: Summary) -> 
                 floors.setdefault(line.variables, {})[f"{length:,}"] = share_text(floor)
         yield from (row for row, _ in own)
         for variables, scores in floors.items():
-            cells = {"test": _one_line(test), "model": FLOOR, "variables": variables, **scores}
+            cells = {"test": test, "model": FLOOR, "variables": variables, **scores}
             yield [cells.get(name, "") for name in header]
 
 
@@ -217,17 +162,10 @@ def _seeds(line: TableLine) -> str:
 
 
 def _horizons(line: TableLine) -> str:
-    def spelled(horizon: Horizon) -> str:
-        return (
-            ("≥" if horizon.is_open else "") + f"{horizon.length:,}" if horizon.length else "none"
-        )
-
     if line.horizon is None:
         return NOT_RUN
     least, most = line.horizons[0], line.horizons[-1]
-    return spelled(line.horizon) + (
-        f" ({spelled(least)} to {spelled(most)})" if least != most else ""
-    )
+    return line.horizon.text + (f" ({least.text} to {most.text})" if least != most else "")
 
 
 def _hardest(line: TableLine) -> str:

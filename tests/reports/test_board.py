@@ -1,0 +1,82 @@
+import csv
+
+import pytest
+
+from statebench.commands.cli import main
+from statebench.config.composing import compose
+from statebench.config.files import BUILT_IN, names_in
+from tests.reports.helpers import refusal, run, stored
+
+LADDER = {
+    "task": "paper",
+    "training": "train.lengths=[8,256] train.schedule=ladder train.stages=null",
+}
+TOP = {**LADDER, "hardest_length": 256, "hardest_task": "whole"}
+FIRST = "filler_shares=[0.0] resets=[1,2] values=4 variables=[2]"
+GOOD, BAD = {256: 1.0, 1024: 0.5}, {256: 0.0, 1024: 0.0}
+ROWS = [
+    *run(GOOD, seed=0, **TOP),
+    *run({256: 1.0, 1024: 1.0}, seed=1, **TOP),
+    *run(BAD, seed=2, **TOP),
+    *run(BAD, model="gdn_pos", hardest_length=4, hardest_task=FIRST, **LADDER),
+    *run(BAD, model="gdn_pos", level="aperiodic", train_level="aperiodic", **TOP),
+    *run(GOOD, model="mine", **TOP),
+]
+
+
+@pytest.fixture
+def board(tmp_path):
+    def write(rows, *keys, suffix=".md"):
+        out = tmp_path / f"board{suffix}"
+        assert main(["board", stored(tmp_path / "results.csv", rows), f"out={out}", *keys]) == 0
+        return out.read_text()
+
+    return write
+
+
+def test_a_cell_has_each_seeds_horizon_or_rung_beside_the_theory(board):
+    lines = board(ROWS).splitlines()
+    assert [lines[0], *lines[2:5]] == [
+        "| model | aperiodic | general |",
+        "| gdn_pos | rung 27/27 (can) | rung 1/27 (cannot) |",
+        "| gdn_neg | \N{EN DASH} | 256; ≥1,024; rung 27/27 (can) |",
+        "| mine | \N{EN DASH} | 256 |",
+    ]
+    assert "1 of 2 (50%) were learned" in lines[-1]
+
+
+def test_a_users_layer_takes_a_theory_of_its_own(board):
+    assert "2 of 3 (67%)" in board(ROWS, "+theory.mine=[can,can,open,can]")
+
+
+def test_a_changed_layer_loses_the_theory_of_its_name(board):
+    text = board(run(BAD, variant="model.mixers.gdn.beta_max=1.0", **TOP))
+    assert "| gdn_neg | rung 27/27 |" in text
+    assert "With model.mixers.gdn.beta_max=1.0." in text
+
+
+def test_a_run_off_the_ladder_names_its_programs(board):
+    rows = run(BAD, hardest_length=16, hardest_task="whole", training="train.schedule=curriculum")
+    assert "| gdn_neg | not learned, on length 16 (can) |" in board(rows)
+
+
+def test_a_csv_has_a_line_for_each_seed(board):
+    lines = csv.DictReader(board(ROWS, "filter.model=gdn_neg", suffix=".csv").splitlines())
+    assert [(each["seed"], each["theory"], each["reached"]) for each in lines] == [
+        ("0", "can", "256"),
+        ("1", "can", "≥1,024"),
+        ("2", "can", "rung 27/27"),
+    ]
+
+
+def test_two_trainings_of_a_model_are_not_pooled(tmp_path, capsys):
+    rows = [*run(GOOD), *run(GOOD, run="b", seed=1, variant="train.lr=0.1")]
+    assert "differ in train.lr=0.1" in refusal(capsys, "board", stored(tmp_path / "a.csv", rows))
+
+
+def test_an_unknown_verdict_is_refused(capsys):
+    assert "theory" in refusal(capsys, "board", "baselines=zoo", "theory.lstm=[can,can,can,yes]")
+
+
+def test_every_built_in_layer_has_a_theory():
+    assert set(compose("board", [])["theory"]) == set(names_in("model", [BUILT_IN])) - {"fla"}
