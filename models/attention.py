@@ -125,15 +125,16 @@ def rotate(x: Tensor, positions: Tensor, base: float, pairs: int) -> Tensor:
 def attend(queries: Tensor, cache: Cache) -> Tensor:
     """Attention from the cache's last T positions, whose `queries` are [B, H, T, K]."""
     new, total = queries.shape[2], _length(cache)
-    if (new == total or new > FEW_QUERIES) and suits_fused_attention(queries):
+    if new < total and new <= FEW_QUERIES:
+        return _attend_by_page(queries, cache)
+    page = _join(cache)
+    if suits_fused_attention(queries, *page):
         from statebench.models.kernels.fused_attention import attention
 
-        return attention(queries, *_join(cache))
+        return attention(queries, *page)
     if new == total:
-        return F.scaled_dot_product_attention(queries, *_join(cache), is_causal=True)
-    if new <= FEW_QUERIES:
-        return _attend_by_page(queries, cache)
-    return attend_from(queries, torch.arange(total - new, total, device=queries.device), cache)
+        return F.scaled_dot_product_attention(queries, *page, is_causal=True)
+    return attend_from(queries, torch.arange(total - new, total, device=queries.device), (page,))
 
 
 def attend_from(queries: Tensor, positions: Tensor, cache: Cache) -> Tensor:

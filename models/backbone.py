@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 
 from statebench.models.config import ModelConfig
 from statebench.models.layers import FeedForward, RMSNorm
-from statebench.models.looked_up import for_each_token, is_worth_looking_up, look_up
+from statebench.models.looked_up import can_look_up, for_each_token, look_up
 from statebench.models.mixer import Mixer
 
 #: One mixer state for each layer of each loop.
@@ -131,7 +131,8 @@ class Backbone(nn.Module):
                 f"this state is not from {self.loops} loops of {len(self.blocks)} layers"
             )
         table = self.embedding.weight
-        x = look_up(table, tokens) if is_worth_looking_up(table, tokens) else self.embedding(tokens)
+        looks_up = can_look_up(self, self.mixers[0], table, tokens)
+        x = look_up(table, tokens) if looks_up else self.embedding(tokens)
         if self.config.extra_norms:
             x = for_each_token(lambda rows: self.after_embedding(rows * self.embedding_scale), x)
         for layer, before in enumerate(lower):

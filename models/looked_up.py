@@ -8,14 +8,25 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 #: With fewer tokens for each row of the table, looking up gains nothing.
 FEWEST_REPEATS = 4
+#: These only read their input. Any other mixer, a subclass too, might compile it, differentiate by
+#: it or store it, and so is given a plain tensor.
+_MIXERS = {
+    f"statebench.models.{name}"
+    for name in (
+        *("attention.Attention", "gated_deltanet.GatedDeltaNet", "deltaproduct.DeltaProduct"),
+        *("kda.KDA", "kda_signed.SignedKDA", "gdn2.GatedDeltaNet2", "rwkv7.RWKV7"),
+        *("mamba2.Mamba2", "mamba3.Mamba3", "m2rnn.M2RNN", "pd_ssm.PDSSM"),
+    )
+}
+_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
 
 class LookedUp(Tensor):
-    """`table[tokens]`. It is a plain tensor to everything but `F.linear`, so any mixer gains."""
+    """`table[tokens]`, for which `F.linear` multiplies the table."""
 
     table: Tensor
     tokens: Tensor
@@ -33,10 +44,18 @@ class LookedUp(Tensor):
             return function(*args, **(kwargs or {}))
 
 
-def is_worth_looking_up(table: Tensor, tokens: Tensor) -> bool:
-    # Inference mode does not count changes in place.
-    is_eager = not (torch.compiler.is_compiling() or torch.is_inference_mode_enabled())
-    return is_eager and table.is_cpu and tokens.numel() >= FEWEST_REPEATS * len(table)
+def can_look_up(model: nn.Module, first: nn.Module, table: Tensor, tokens: Tensor) -> bool:
+    """Whether it gains, and nobody could tell. `first` is the first mixer of `model`."""
+    if torch.compiler.is_compiling() or torch.is_inference_mode_enabled():
+        return False
+    # Under autocast, the gradients of a token's many places would be summed in 16 bits.
+    if not table.is_cpu or torch.is_autocast_enabled("cpu"):
+        return False
+    return (
+        tokens.numel() >= FEWEST_REPEATS * len(table)
+        and f"{type(first).__module__}.{type(first).__name__}" in _MIXERS
+        and not any(getattr(each, kind) for each in model.modules() for kind in _HOOKS)
+    )
 
 
 def look_up(table: Tensor, tokens: Tensor) -> LookedUp:

@@ -108,10 +108,11 @@ def plain_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0.0) 
     )
 
 
-def suits_fused_attention(queries: Tensor) -> bool:
-    """PyTorch's own kernel is as fast on wider heads."""
-    width = queries.shape[-1]
-    return width <= 64 and queries.numel() > 0 and _fusable(width, queries)
+def suits_fused_attention(queries: Tensor, keys: Tensor, values: Tensor) -> bool:
+    """Each is [batch, heads, tokens, width]. PyTorch's own kernel is as fast on wider heads."""
+    batch, heads, new, width = queries.shape
+    fits = keys.shape == values.shape == (batch, heads, max(new, keys.shape[2]), width)
+    return fits and width <= 64 and queries.numel() > 0 and _fusable(width, queries, keys, values)
 
 
 def _launchable(x: Tensor) -> bool:

@@ -5,14 +5,17 @@ defaults:
   - override /task: group
 model:
   layers: 1
+  feed_forward: 64
   tuning: false
 train:
   supervision: written
-  steps: 2000
-  batch: 256
+  schedule: ladder
+  promote_at: 0.8
+  steps: 3000
+  batch: 512
   lengths: [4, 8, 16, 32, 64]
   optimizer: adamw
-  lr: 3e-3
+  lr: 1e-2
   label_smoothing: 0.0
   validation_samples: 0
 eval:
@@ -21,10 +24,10 @@ eval:
 plot:
   slices: false
 grid:
-  - [model=pd_ssm, task.group=Z2, train.lr=1e-2, "seed=0,1,2"]
-  # About half of its starts settle for a short memory.
-  - [model=pd_ssm, task.group=S3, train.lr=1e-2, train.steps=9000, train.restart_every=1500,
-     train.decay=0.2, "seed=0,1,2"]
-  - [model=mamba3, task.group=Z2, "seed=0,1,2"]
-  - [model=kda_signed, task.group=S3, model.mixers.kda.conv_size=1, train.lr=1e-2, "seed=0,1,2"]
-  - [model=m2rnn, task.group=S3, seed=0]
+  - [model=pd_ssm, task.group=Z2, train.steps=1000, &seeds "seed=0,1,2"]
+  - [model=mamba3, task.group=Z2, train.steps=1500, *seeds]
+  - [model=pd_ssm, task.group=S3, train.steps=2000, train.batch=1024, *seeds]
+  - [model=kda_signed, task.group=S3, *seeds]
+  # With a convolution it learns short products by heart, and with few heads it finds only the sign.
+  - [model=m2rnn, task.group=S3, model.mixers.m2rnn.conv_size=1, model.mixers.m2rnn.heads=8,
+     model.mixers.m2rnn.key_width=8, train.optimizer=muon, *seeds]

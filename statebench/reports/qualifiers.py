@@ -134,7 +134,7 @@ def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
             found["Replies that failed or were cut off are not scored"].append(
                 f"{name}, as few as {int(100 * least)}% scored"
             )
-        if short := [cap_of(row) for row in trained if cap_of(row) < _planned_length(row)]:
+        if short := [cap_of(row) for row in trained if cap_of(row) < planned_length(row)]:
             found["Training stopped short of its longest length"].append(f"{name} at {min(short)}")
         if written := [row for row in trained if row.generated_tokens is not None]:
             most = max(written, key=lambda row: row.length)
@@ -173,6 +173,6 @@ def _training(row: Row) -> dict[str, str]:
     return _OMITTED | dict(each.partition("=")[::2] for each in settings_in(row.training))
 
 
-def _planned_length(row: Row) -> int:
+def planned_length(row: Row) -> int:
     """0 if it is not recorded."""
     return int(_training(row).get("train.lengths", "0").strip("[]").rpartition(",")[2])

@@ -87,3 +87,11 @@ def test_the_fused_kernel_lets_no_trace_of_a_later_token_through():
     keys[:, :, 20:], values[:, :, 20:] = 1e30, 1e38
     after = fused_attention.attention(queries, keys, values)
     assert torch.equal(before[:, :, :20], after[:, :, :20])
+
+
+@pytest.mark.parametrize(("heads", "value_width"), [(1, 16), (3, 32)])
+def test_keys_and_values_of_other_shapes_stay_off_the_fused_kernel(heads, value_width):
+    queries = torch.randn(2, 3, 40, 16)
+    page = attention.Page(torch.randn(2, heads, 40, 16), torch.randn(2, heads, 40, value_width))
+    plain = torch.nn.functional.scaled_dot_product_attention(queries, *page, is_causal=True)
+    torch.testing.assert_close(attention.attend(queries, (page,)), plain)

@@ -62,16 +62,28 @@ def test_a_run_off_the_ladder_names_its_programs(board):
 
 def test_a_csv_has_a_line_for_each_seed(board):
     lines = csv.DictReader(board(ROWS, "filter.model=gdn_neg", suffix=".csv").splitlines())
-    assert [(each["seed"], each["theory"], each["reached"]) for each in lines] == [
-        ("0", "can", "256"),
-        ("1", "can", "≥1,024"),
-        ("2", "can", "rung 27/27"),
+    assert [(each["seed"], each["theory"], each["horizon"], each["reached"]) for each in lines] == [
+        ("0", "can", "256", ""),
+        ("1", "can", "1024", ""),
+        ("2", "can", "", "rung 27/27"),
     ]
 
 
-def test_two_trainings_of_a_model_are_not_pooled(tmp_path, capsys):
-    rows = [*run(GOOD), *run(GOOD, run="b", seed=1, variant="train.lr=0.1")]
-    assert "differ in train.lr=0.1" in refusal(capsys, "board", stored(tmp_path / "a.csv", rows))
+def test_two_trainings_of_a_model_have_a_line_each(board):
+    text = board([*run(GOOD), *run(BAD, run="b", seed=1, variant="train.lr=0.1")])
+    assert "| gdn_neg | 256 (can) |\n| gdn_neg (train.lr=0.1) | not learned (can) |" in text
+
+
+@pytest.mark.parametrize("length", [32, 48])
+def test_a_run_that_stalled_has_not_learned_however_well_it_does_on_its_rung(board, length):
+    stalled = TOP | {"hardest_length": length, "trained_length": length}
+    text = board(run({32: 1.0, 256: 0.0}, **stalled))
+    assert f"| rung {21 if length == 32 else 22}/27 (can) |" in text
+    assert "0 of 1" in text
+
+
+def test_a_level_that_a_run_never_trained_on_has_no_cell(board):
+    assert "aperiodic" not in board([*run(GOOD, **TOP), *run(BAD, level="aperiodic", **TOP)])
 
 
 def test_an_unknown_verdict_is_refused(capsys):

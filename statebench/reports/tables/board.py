@@ -1,17 +1,26 @@
 """The leaderboard: how far each model came on each level, beside what theory allows it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row, csv_text
 from statebench.reports.labels import Naming, names_of
-from statebench.reports.looks import Series, usual_order
-from statebench.reports.qualifiers import notes_on
-from statebench.reports.series import LEVELS, panel_of, panel_order, series_of
+from statebench.reports.looks import Series
+from statebench.reports.qualifiers import notes_on, planned_length
+from statebench.reports.series import (
+    LEVELS,
+    cap_of,
+    panel_of,
+    panel_order,
+    series_of,
+    settings_in,
+    tests_what_was_trained,
+)
 from statebench.reports.tables.grid import NOT_RUN, Grid
-from statebench.reports.tables.summary import horizon_of
+from statebench.reports.tables.summary import Horizon, horizon_of
 from statebench.runs.folder import LEARNED
 from statebench.runtime.errors import UserError
 
@@ -20,15 +29,18 @@ Verdict = Literal["can", "partly", "open", "cannot"]
 Theory = tuple[Verdict, Verdict, Verdict, Verdict]
 #: The hardest programs that a row's run trained on, in a few words; empty if it does not say.
 RungOf = Callable[[Row], str]
+VerdictOf = Callable[[Row], Verdict | None]
 #: With one of these settings changed, a model is no longer the one that its name stands for.
-_OTHER_LAYERS = ("model.pattern", ".target", ".beta_max")
+_OTHER_LAYERS = ("model.pattern", "model.layers", ".target", ".beta_max")
 
 
 class Outcome(NamedTuple):
     seed: int
     is_learned: bool
-    #: The horizon of a seed that learned, and otherwise its rung.
-    text: str
+    #: Of a seed that learned.
+    horizon: Horizon | None = None
+    #: Otherwise its rung, or why there is no horizon.
+    instead: str = ""
 
 
 class Cell(NamedTuple):
@@ -41,7 +53,7 @@ class Cell(NamedTuple):
 
     @property
     def text(self) -> str:
-        reached = "; ".join(each.text for each in self.outcomes)
+        reached = "; ".join(x.horizon.text if x.horizon else x.instead for x in self.outcomes)
         return f"{reached} ({self.verdict})" if self.verdict else reached
 
 
@@ -52,27 +64,27 @@ class Board(NamedTuple):
     notes: list[str]
 
 
-def board_of(
-    rows: Sequence[Row], theory: Mapping[str, Theory], rung_of: RungOf, naming: Naming
-) -> Board:
+def board_of(rows: Sequence[Row], verdict_of: VerdictOf, rung_of: RungOf, naming: Naming) -> Board:
+    rows = [row for row in rows if row.variables == "all" and tests_what_was_trained(row)]
+    if not any(row.metric == "exact" and row.n for row in rows):
+        raise UserError("the results hold no pooled `exact` scores on what the runs trained on")
     curves = _curves(rows)
-    # A model's settings may differ from level to level, so only the notes name them.
-    names = names_of([(panel, Series(model, ())) for panel, model in curves], naming)
-    cells: dict[str, dict[str, Cell]] = {}
+    names = names_of(curves, naming)
+    shown = {(names.titles[p], names.curves[series]): own for (p, series), own in curves.items()}
+    cells: dict[str, dict[str, Cell]] = {label: {} for label in names.labels.values()}
     panels: dict[str, dict[str, list[Row]]] = {title: {} for title in names.titles.values()}
-    for series, label in names.labels.items():
-        for panel, title in names.titles.items():
-            if own := curves.get((panel, series.model)):
-                cell = Cell(_verdict(own[0], theory), _outcomes(own, rung_of))
-                cells.setdefault(label, {})[title], panels[title][label] = cell, own
+    for title, series in product(panels, names.labels):
+        if own := shown.get((title, series)):
+            cells[names.labels[series]][title] = Cell(verdict_of(own[0]), _outcomes(own, rung_of))
+            panels[title][names.labels[series]] = own
 
     notes = [
-        f"Each seed that learned, with exact {LEARNED} at its training length, has its horizon: "
-        f"the length up to which exact is at least {HORIZON_THRESHOLD}. Any other has the rung "
-        "that it reached. ≥: no longer length was run.",
+        f"A seed has learned if it came to the top rung and has exact {LEARNED} there. It then "
+        f"shows its horizon, the length up to which exact is at least {HORIZON_THRESHOLD}, which "
+        "may be none. Any other seed shows the rung that it reached. ≥: no longer length was run.",
         *_theory_notes([cell for own in cells.values() for cell in own.values()]),
         *notes_on(panels, "exact", brief=True),
-        *_differences(rows, naming),
+        *_differences(panels, naming),
     ]
     return Board(list(panels), cells, notes + ([f"With {names.shared}."] if names.shared else []))
 
@@ -88,53 +100,52 @@ def as_grid(board: Board) -> Grid:
 
 def as_csv(board: Board) -> str:
     """One line a seed."""
+    header = ("model", "test", "theory", "seed", "learned", "horizon", "horizon_is_longest_run")
     lines = (
-        (model, test, cell.verdict, *outcome)
+        (model, test, cell.verdict, seed, is_learned, *(horizon or (None, None)), instead)
         for model, own in board.cells.items()
         for test, cell in own.items()
-        for outcome in cell.outcomes
+        for seed, is_learned, horizon, instead in cell.outcomes
     )
-    return csv_text(("model", "test", "theory", "seed", "learned", "reached"), lines)
+    return csv_text((*header, "reached", "notes"), ((*x, " ".join(board.notes)) for x in lines))
 
 
-def _curves(rows: Sequence[Row]) -> dict[tuple[str, str], list[Row]]:
-    """By panel and model."""
-    curves = defaultdict(list)
-    for row in sorted(rows, key=panel_order):
-        if row.variables == "all":
-            curves[panel_of(row), row.model].append(row)
-    if not any(row.metric == "exact" and row.n for own in curves.values() for row in own):
-        raise UserError("the results hold no `exact` scores for all numbers of variables")
-    for (panel, model), own in curves.items():
-        first, *others = sorted({series_of(row) for row in own}, key=usual_order)
-        if others:
-            differing = ", ".join(sorted(set(first.details) ^ set(others[0].details)))
-            raise UserError(
-                f"a cell holds the seeds of one training, and runs of {model} on {panel} differ "
-                f"in {differing}; choose among them with filter, or use `statebench table`"
-            )
-    return curves
-
-
-def _verdict(row: Row, theory: Mapping[str, Theory]) -> Verdict | None:
+def verdict_on(row: Row, theory: Mapping[str, Theory], typed: Collection[str]) -> Verdict | None:
+    """What was `typed` for a model holds whatever its settings are."""
     keys = (setting.partition("=")[0] for setting in series_of(row).details)
-    if row.model not in theory or any(key.endswith(_OTHER_LAYERS) for key in keys):
+    is_changed = row.model not in typed and any(key.endswith(_OTHER_LAYERS) for key in keys)
+    if is_changed or row.model not in theory:
         return None
     return dict(zip(LEVELS, theory[row.model], strict=True)).get(row.level)
+
+
+def _curves(rows: Sequence[Row]) -> dict[tuple[str, Series], list[Row]]:
+    """A model's settings differ from level to level, so its name has only those that tell it from
+    another training on the same test."""
+    rivals, curves = defaultdict(set), defaultdict(list)
+    for row in rows:
+        rivals[panel_of(row), row.model].add(frozenset(series_of(row).details))
+    for row in sorted(rows, key=panel_order):
+        shared = frozenset.intersection(*rivals[panel_of(row), row.model])
+        details = tuple(each for each in series_of(row).details if each not in shared)
+        curves[panel_of(row), Series(row.model, details)].append(row)
+    return curves
 
 
 def _outcomes(rows: Sequence[Row], rung_of: RungOf) -> list[Outcome]:
     outcomes = []
     for seed in sorted({row.seed for row in rows}):
         own = [row for row in rows if row.seed == seed]
-        scored, horizon = next((row for row in own if row.n), None), horizon_of(own)
-        if scored is None:
-            text = "no score"
-        elif scored.learned == "no":
-            text = rung_of(scored) or "not learned"
+        if (scored := next((row for row in own if row.n), None)) is None:
+            outcomes.append(Outcome(seed, False, instead="no score"))
+        # A table calls a run learned by the longest length that it came to, however short.
+        elif scored.learned == "no" or cap_of(scored) < planned_length(scored):
+            outcomes.append(Outcome(seed, False, instead=rung_of(scored) or "not learned"))
         else:
-            text = horizon.text if horizon else "unknown"
-        outcomes.append(Outcome(seed, scored is not None and scored.learned == "yes", text))
+            horizon = horizon_of(own) if scored.learned else None
+            outcomes.append(
+                Outcome(seed, bool(scored.learned), horizon, "" if horizon else "unknown")
+            )
     return outcomes
 
 
@@ -150,16 +161,20 @@ def _theory_notes(cells: Sequence[Cell]) -> list[str]:
     return notes
 
 
-def _differences(rows: Sequence[Row], naming: Naming) -> list[str]:
+def _differences(panels: Mapping[str, Mapping[str, Sequence[Row]]], naming: Naming) -> list[str]:
     """What the labels of a table would say, and the notes on training do not."""
-    models = defaultdict(dict[str, None])
-    for row in rows:
-        for detail in series_of(row).details:
-            if not (row.training and f" {detail} " in f" {row.training} "):
-                models[naming.phrase([detail])][naming.word(row.model)] = None
-    everyone = {naming.word(row.model) for row in rows}
-    return [
-        f"With {detail}{'' if set(own) == everyone else ': ' + ', '.join(own)}."
-        for detail, own in models.items()
-        if detail
-    ]
+    holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    cells = [(label, title) for title, own in panels.items() for label in own]
+    for label, title in cells:
+        first, *_ = rows = panels[title][label]
+        training = {each for row in rows for each in settings_in(row.training)}
+        for detail in (each for each in series_of(first).details if each not in training):
+            holders[naming.phrase([detail])].append((label, title))
+
+    def named(own: Sequence[tuple[str, str]]) -> str:
+        """A model alone stands for all of its cells."""
+        whole = {label for label, _ in own} - {cell[0] for cell in cells if cell not in own}
+        places = (label if label in whole else f"{label} on {title}" for label, title in own)
+        return "" if len(own) == len(cells) else f": {'; '.join(dict.fromkeys(places))}"
+
+    return [f"With {detail}{named(own)}." for detail, own in holders.items() if detail]
