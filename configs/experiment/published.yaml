@@ -31,7 +31,7 @@ tuned:
     model: {first_decay: 0.1}
   - when: {model: transformer_rope}   # as published
     model: {mixers: {attention: {rope_base: 500000.0, rope_share: 1.0}}}
-  # Chosen by experiment=rates.
+  # Chosen by experiment=published_rates.
   - when: {model: [gdn_neg, gdn_pos, hybrid_neg, transformer_rope, transformer_nope]}
     train: {lr: 8e-3}
   - when: {model: hybrid_pos}

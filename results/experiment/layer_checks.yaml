@@ -25,7 +25,9 @@ plot:
   slices: false
 grid:
   - [model=pd_ssm, task.group=Z2, train.steps=1000, &seeds "seed=0,1,2"]
-  - [model=mamba3, task.group=Z2, train.steps=1500, *seeds]
+  # Its angle must be right within a small part of a turn, which some starts never find.
+  - [model=mamba3, task.group=Z2, train.lr=3e-3, train.batch=1024, train.promote_at=0.95,
+     train.restart_every=1000, train.decay=0.3, *seeds]
   - [model=pd_ssm, task.group=S3, train.steps=2000, train.batch=1024, *seeds]
   - [model=kda_signed, task.group=S3, *seeds]
   # With a convolution it learns short products by heart, and with few heads it finds only the sign.

@@ -100,15 +100,15 @@ def test_heavy_libraries_are_imported_only_when_used(module, unwanted):
 @pytest.mark.slow
 def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
     configs = run_configs(["experiment=published"])
-    assert len(configs) == 26
+    assert len(configs) == 36
     conditions = {(c.task.name, c.train.supervision, c.train.lengths[-1]) for c in configs}
     assert conditions == {("paper", "all", 256)}
     for level in LEVELS:
         rivals = [config for config in configs if config.level == level]
-        assert len({replace(config.train, head_start=0) for config in rivals}) == 1
+        assert len({replace(config.train, lr=1.0) for config in rivals}) == 1
         with torch.device("meta"):
             sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
-        assert max(sizes) <= 1.15 * min(sizes)
+        assert max(sizes) <= 1.01 * min(sizes)
 
 
 def test_the_leaderboards_models_differ_in_their_rate_alone():

@@ -82,7 +82,7 @@ def test_choice_comes_with_its_floor_whether_or_not_the_table_has_it(shown, tmp_
 
 
 def test_the_baselines_say_whose_they_are_and_show_the_shortcut(shown):
-    keys = ("filter.level=soluble", "metric=choice", "lengths=[256]")
+    keys = ("filter.level=aperiodic", "metric=choice", "lengths=[256]")
     text = shown("table", "baselines=published", *keys)
     assert "our small rerun" in text
     assert ["best", "shortcut", "1.00"] in [line.split() for line in text.splitlines()]
