@@ -45,7 +45,9 @@ def call(checkout: Path, *arguments: str) -> float:
 def step_seconds(checkout: Path, steps: int, threads: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         keys = (f"train.steps={UNTIMED_STEPS + steps}", f"threads={threads}", f"run_dir={folder}")
-        call(checkout, "train", *RUN, *keys)
+        # A drill's steps have fewer tokens, and earlier versions have none.
+        has_drill = "drill:" in (checkout / "configs" / "train.yaml").read_text()
+        call(checkout, "train", *RUN, *keys, *["train.drill=0"] * has_drill)
         rows = list(map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines()))
     return float(rows[-1]["seconds"] - rows[UNTIMED_STEPS - 1]["seconds"]) / steps
 
