@@ -26,6 +26,9 @@ tuned:
     eval: {lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192]}
   - when: {level: r_trivial}
     train: {steps: 2500}
+  # Without positions it is slow to tell 16 names apart.
+  - when: {level: [r_trivial, aperiodic], model: transformer_nope}
+    train: {steps: 12000}
   # Models that can swap in one layer spare the first for reading statements.
   - when: {level: general, model: [gdn_neg, hybrid_neg]}
     model: {first_decay: 0.1}
