@@ -20,7 +20,8 @@ grid:
 tuned:
   - when: {level: [r_trivial, aperiodic]}
     eval: {lengths: [8, 32, 128, 256, 512, 1024, 2048, 4096, 16384, 64000]}
-  - when: {level: soluble}
+  - when: {level: soluble}   # its increments are swaps in disguise, so it trains as general does
+    train: {batch: 4800, drill: 0.7}
     eval: {lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 4096, 16384]}
   - when: {level: general}
     eval: {lengths: [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192]}
@@ -30,7 +31,7 @@ tuned:
   - when: {level: [r_trivial, aperiodic], model: transformer_nope}
     train: {steps: 12000}
   # Models that can swap in one layer spare the first for reading statements.
-  - when: {level: general, model: [gdn_neg, hybrid_neg]}
+  - when: {level: [soluble, general], model: [gdn_neg, hybrid_neg]}
     model: {first_decay: 0.1}
   - when: {model: transformer_rope}   # as published
     model: {mixers: {attention: {rope_base: 500000.0, rope_share: 1.0}}}

@@ -12,7 +12,7 @@ LADDER = {
     "training": "train.lengths=[8,256] train.schedule=ladder train.stages=null",
 }
 TOP = {**LADDER, "hardest_length": 256, "hardest_task": "whole"}
-FIRST = "filler_shares=[0.0] resets=[1,2] values=4 variables=[2]"
+FIRST = "filler_shares=[0.0] resets=[1,2] spread=4 variables=[2]"
 GOOD, BAD = {256: 1.0, 1024: 0.5}, {256: 0.0, 1024: 0.0}
 ROWS = [
     *run(GOOD, seed=0, **TOP),

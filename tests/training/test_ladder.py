@@ -56,7 +56,12 @@ def test_rungs_change_one_thing_and_end_on_the_whole_task(typed):
 
 def test_the_published_task_starts_gently():
     first = rungs_of(run_config([]).problem(), 256)[0].problem.task
-    assert (first.variables, first.values, first.filler_shares) == ((2,), 4, (0,))
+    assert (first.variables, first.drawn_values, first.filler_shares) == ((2,), 4, (0,))
+
+
+def test_every_rung_adds_by_the_same_modulus():
+    whole = run_config(["task=strict", "level=soluble"]).problem()
+    assert {rung.problem.task.values for rung in rungs_of(whole, 256)} == {100}
 
 
 @dataclass(frozen=True)
@@ -158,7 +163,7 @@ def test_the_hardest_programs_reach_the_output_and_the_tables(tmp_path, hasty, c
 
     train(tmp_path / "stuck", *scored, "train.promote_at=1")
     assert "the steps ran out" in capsys.readouterr().err
-    eased = "filler_shares=[0.0] resets=[1,2] values=4 variables=[2]"
+    eased = "filler_shares=[0.0] resets=[1,2] spread=4 variables=[2]"
     frame = load_results(tmp_path / "*")[["hardest_length", "hardest_task", "tokens_to_hardest"]]
     assert set(frame.itertuples(index=False)) == {(16, "whole", tokens), (4, eased, 0)}
     assert main(["table", f"table={tmp_path}/*"]) == 0

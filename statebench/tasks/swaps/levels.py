@@ -44,6 +44,7 @@ class Rules(NamedTuple):
     level: int
     variables: NDArray[np.int64]
     values: int
+    drawn_values: int
     resets: tuple[int, int]
     balanced_pairs: bool
     independent_increments: bool
@@ -56,6 +57,7 @@ def make_rules(task: Task, level: str) -> Rules:
         level=LEVELS.index(level),
         variables=np.array(task.variables, np.int64),
         values=task.values,
+        drawn_values=task.drawn_values,
         resets=task.resets,
         balanced_pairs=task.pairs == "balanced",
         independent_increments=task.increments == "independent",
@@ -79,11 +81,11 @@ def draw_program(rules: Rules, key: int, length: int) -> tuple[Program, int]:
     """The program that `key` addresses, and its number of variables."""
     stream = open_stream(key, SOURCE)
     variables = rules.variables[below(stream, len(rules.variables))]
-    values = rules.values
-    program = source_program(stream, length, variables, values, rules.resets, rules.balanced_pairs)
+    values, drawn = rules.values, rules.drawn_values
+    program = source_program(stream, length, variables, drawn, rules.resets, rules.balanced_pairs)
 
     if rules.level == SOLUBLE and rules.independent_increments:
-        _copies_to_random_increments(program, values, open_stream(key, INCREMENTS))
+        _copies_to_random_increments(program, drawn, open_stream(key, INCREMENTS))
     elif rules.level == SOLUBLE:
         _copies_to_landing_increments(program, variables, values)
     elif rules.level == APERIODIC:

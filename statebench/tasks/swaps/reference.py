@@ -16,12 +16,12 @@ from statebench.tasks.swaps.task import Task
 
 def source_program(task: Task, format: Format, length: int, rng: Random) -> list[Line]:
     *names, scratch = format.register_words(rng.choice(task.variables))
-    distinct = rng.sample(range(task.values), min(len(names), task.values))
+    distinct = rng.sample(range(task.drawn_values), min(len(names), task.drawn_values))
     held = {
         name: distinct[i % len(distinct)] for i, name in enumerate(rng.sample(names, len(names)))
     }
     program = [Line("constant", name, value=value) for name, value in held.items()]
-    program.append(Line("constant", scratch, value=rng.randrange(task.values)))
+    program.append(Line("constant", scratch, value=rng.randrange(task.drawn_values)))
     rng.shuffle(program)
 
     resets = min(_reset_count(task, rng), length - 3)
@@ -36,7 +36,7 @@ def source_program(task: Task, format: Format, length: int, rng: Random) -> list
     for swap, (a, b) in enumerate(pairs):
         for _ in range(resets_before[swap]):
             target = min(names, key=lambda name: (-to_come[name], times_reset[name], rng.random()))
-            every = set(range(task.values))
+            every = set(range(task.drawn_values))
             held[target] = rng.choice(sorted(every - set(held.values()) or every - {held[target]}))
             program.append(Line("constant", target, value=held[target]))
             times_reset[target] += 1
@@ -65,7 +65,7 @@ def at_level(source: Sequence[Line], task: Task, level: str, rng: Random) -> lis
                 Line("add", target, value=(after[target] - before[target]) % task.values)
             )
         else:
-            program.append(Line("add", target, value=rng.randrange(task.values)))
+            program.append(Line("add", target, value=rng.randrange(task.drawn_values)))
         before = after
     return program
 

@@ -37,6 +37,8 @@ class Task(Family):
     options: Literal["published", "exchangeable"]
     filler_shares: Several[Annotated[Amount, Field(le=MAX_FILLER_SHARE)]]  # as `variables`
     filler_difficulty: Difficulty
+    #: Constants and independent increments are below this, while sums stay modulo `values`.
+    spread: Annotated[Whole, Field(ge=2)] | None = None
 
     levels, unit, variables_key = LEVELS, "assignments", "variables"
 
@@ -53,22 +55,29 @@ class Task(Family):
                 f"got {list(self.resets)}"
             )
 
+    @property
+    def drawn_values(self) -> int:
+        return min(self.spread or self.values, self.values)
+
     def chance(self, metric: str) -> float:
-        return {"exact": 0.0, "variable": 1 / self.values, "choice": 1 / OPTION_COUNT}[metric]
+        return {"exact": 0.0, "variable": 1 / self.drawn_values, "choice": 1 / OPTION_COUNT}[metric]
 
     def difficulty(self) -> dict[str, float]:
-        most = {"variables": max(self.variables), "values": self.values}
+        most = {"variables": max(self.variables), "values": self.drawn_values}
         return {**most, "filler_share": max(self.filler_shares)}
 
     def dials(self) -> dict[str, list[Any]]:
-        """Filler changes no state, so it comes last."""
+        """The modulus is no dial, so that a sum learned on one rung is still right on the next.
+
+        Filler changes no state, so it comes last.
+        """
         most = max(self.variables)
         counts = [(2,), (2, 3), (2, 4), (3, 6), (4, 8), (6, 12), (8, 16)]
         counts += [(16 << n, 32 << n) for n in range(most.bit_length())]
         values = [4, 6, *(size * 10**n for n in range(1, 5) for size in (1, 2, 4))]
         return {
             "variables": [each for each in counts if max(each) < most],
-            "values": [each for each in values if each < self.values],
+            "spread": [each for each in values if each < self.drawn_values],
             "resets": [(1, each) for each in (2, 8) if each < self.resets[1]],
             "filler_shares": [(0.0,)] if max(self.filler_shares) else [],
         }
@@ -94,6 +103,9 @@ class Task(Family):
 
     def read_format(self, format: Any) -> Format:
         return format if isinstance(format, Format) else from_data(Format, format, "format")
+
+    def _stored(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return super()._stored({key: x for key, x in fields.items() if x is not None})
 
     def words(self, format: Format) -> Sequence[str]:
         in_templates = [token for text in format.templates.values() for token in split_tokens(text)]

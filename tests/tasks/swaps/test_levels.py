@@ -143,3 +143,17 @@ def test_each_field_changes_the_data_exactly_at_the_levels_it_concerns(change, c
         level for level in LEVELS if data(task, level) != data(replace(task, **change), level)
     ]
     assert tuple(changed) == concerned
+
+
+@pytest.mark.parametrize("level", ["r_trivial", "aperiodic", "general"])
+def test_without_sums_a_spread_is_the_same_as_fewer_values(level):
+    narrow, small = load_task(values=100, spread=6), load_task(values=6)
+    assert program_of(narrow, level, 0, 30) == program_of(small, level, 0, 30)
+
+
+def test_a_spread_keeps_the_operands_small_and_lets_their_sums_pass_it():
+    task = load_task(values=100, spread=6, increments="independent", resets=(0, 0))
+    program = program_of(task, "soluble", 0, 60)
+    assert {line.value for line in program} == set(range(6))
+    problem = problem_of(task, "soluble")
+    assert max(answers(problem, example_of(problem, 0, 60).answer).values()) > 5

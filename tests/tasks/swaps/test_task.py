@@ -8,7 +8,7 @@ from .helpers import load_task, problem_of
 
 
 def test_presets():
-    assert [astuple(load_task(name))[1:] for name in ("small", "paper", "strict")] == [
+    assert [astuple(load_task(name))[1:-1] for name in ("small", "paper", "strict")] == [
         ((5,), 10, (1, 64), "uniform", "landing", "restate", "published", (0,), "easy"),
         (
             (2, 4, 8, 16),
