@@ -52,8 +52,10 @@ def names_of(pairs: Iterable[tuple[str, Series]], naming: Naming) -> Names:
         held[panel].append(series)
     common = {panel: _shared([s.details for s in each]) for panel, each in held.items()}
     in_legend = {d for p in held for s in held[p] for d in s.details if d not in common[p]}
+    # A hidden setting may differ from panel to panel, but not within one.
+    shown = {detail for detail in in_legend if naming.phrase([detail])}
     curves = {
-        series: Series(series.model, tuple(d for d in series.details if d in in_legend))
+        series: Series(series.model, tuple(d for d in series.details if d in shown))
         for each in held.values()
         for series in each
     }
@@ -73,6 +75,8 @@ def names_of(pairs: Iterable[tuple[str, Series]], naming: Naming) -> Names:
         labels[series] = naming.word(series.model) + (f" ({details})" if details else "")
     _refuse_twins(titles.values())
     _refuse_twins(labels.values())
+    for each in held.values():
+        _refuse_twins([labels[curves[series]] for series in each])
     return Names(titles, curves, labels, naming.phrase(shared))
 
 

@@ -12,6 +12,8 @@ from statebench.config.grids import run_configs
 from statebench.runtime.schema import digest
 
 FILE = Path(__file__).with_name("snapshot.txt")
+#: Their runs are named after the weights that they start from.
+NEED_PARENTS = {"longer", "published_windows"}
 TESTS = (
     ["task=small,paper,strict,growing", "level=r_trivial,aperiodic,soluble,general"],
     ["task=group"],
@@ -22,8 +24,7 @@ def commands():
     groups = ("scale", "model", "experiment")
     scales, models, experiments = (names_in(group, [BUILT_IN, FINISHED]) for group in groups)
     sized = [f"scale={scale} model={model}" for scale in scales for model in models]
-    # The runs of `longer` are named after the weights of their parents.
-    return sized + [f"experiment={name}" for name in experiments if name != "longer"]
+    return sized + [f"experiment={name}" for name in experiments if name not in NEED_PARENTS]
 
 
 def runs_of(command):

@@ -11,6 +11,7 @@ from statebench.config.grids import run_config, run_configs
 from statebench.runs.weights import build_model
 from statebench.tasks.swaps import LEVELS
 from statebench.training.run import check_run
+from tests.config.snapshot import NEED_PARENTS
 from tests.helpers import quick, tiny_config
 
 EXPERIMENTS = set(names_in("experiment", [BUILT_IN, FINISHED]))
@@ -48,7 +49,7 @@ def test_the_published_study():
     assert rope.model.mixers["attention"]["rope_base"] == 500_000
 
 
-@pytest.mark.parametrize("name", sorted(EXPERIMENTS - {"longer"}))
+@pytest.mark.parametrize("name", sorted(EXPERIMENTS - NEED_PARENTS))
 @pytest.mark.slow
 def test_every_experiment_can_start(name, tmp_path):
     for config in run_configs([f"experiment={name}", "seed=5"]):
@@ -68,6 +69,19 @@ def test_longer_goes_on_from_the_runs_of_mixed_levels(tmp_path, monkeypatch):
         check_run(child)
         assert f"{child.model.name}-general-{child.seed}-" in child.train.init_from
         assert ("outside_protocol=true" in child.variant) == (child.train.lengths != (256,))
+
+
+@pytest.mark.slow
+def test_published_windows_goes_on_from_the_runs_of_the_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    brief = ["train.steps=1", "train.evaluate=false", "train.check_mixers=false"]
+    parents = ["experiment=published", "model=transformer_rope", "level=r_trivial,aperiodic"]
+    assert main(["train", "-m", *parents, "run_dir=sweeps/published/runs", *brief]) == 0
+    children = run_configs(["experiment=published_windows"])
+    assert [child.train.window for child in children] == [None, 2048, 8192] * 2
+    for child in children:
+        check_run(child)
+        assert f"transformer_rope-{child.level}-0-" in child.train.init_from
 
 
 def test_multirun_keeps_runs_apart_in_any_folder(tmp_path):
