@@ -89,6 +89,13 @@ def test_a_label_cannot_hide_what_tells_two_lines_apart(tmp_path, capsys):
     assert "2 different conditions" in refusal(capsys, "table", table, "labels.train.lr=")
 
 
+def test_a_hidden_setting_may_differ_between_levels(tmp_path, capsys):
+    other = row(level="aperiodic", train_level="aperiodic")
+    rows = [row(variant="train.lr=0.1"), row(model="gdn_pos"), other]
+    assert main(["table", stored(tmp_path / "results.csv", rows), "labels.train.lr="]) == 0
+    assert capsys.readouterr().out.count("   gdn_neg   ") == 2
+
+
 def test_a_name_stays_text(written):
     rows = [row(model="[a_b & 5% $x^2$ | \\end{c} #\n~"), row(model="=SUM(A1)")]
     latex = written(rows, ".tex")
