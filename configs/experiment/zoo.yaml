@@ -1,33 +1,39 @@
 # @package _global_
-# The leaderboard: every recurrent model at one size and budget, on task=small.
-# Final answers are the only label. A model's own tuning is set aside: its learning rate alone
-# differs, and experiment=zoo_tuning chose that.
+# The leaderboard: every model at one size and number of tokens, on the published task and loss.
+# See docs/results.md.
 defaults:
-  - override /scale: tiny
-  - override /task: small
+  - override /scale: laptop
+  - override /task: paper
 model:
-  tuning: false
-  match_parameters: gdn_neg
+  match_parameters: 90000
 train:
-  supervision: answer
-  steps: 1500
-  batch: 256
-  label_smoothing: 0.1
-  review: 0.25
-  decay: 0.5
-  final_share: 0.2
-  validation_samples: 0
+  validate_every: 2500
 eval:
-  lengths: [16, 64, 256, 512, 1024, 2048, 4096, 16384]
-  assignments: 65536
+  lengths: [16, 64, 128, 256, 512, 1024, 2048, 4096, 16384]
+  samples: 128
+  assignments: 524288   # 32 programs at the longest length
 plot:
   slices: false
 grid:
-  - [&slow "model=gdn_neg,gdn_pos,kda_pos,deltaproduct,pd_ssm,gdn_exact,slots", train.lr=5e-3,
-     level=general, "seed=0,1,2"]
-  - [&fast "model=kda_neg,gdn2,rwkv7,mamba2,lstm", train.lr=1e-2, level=general, "seed=0,1,2"]
-  - ["model=hybrid_neg,hybrid_window", train.lr=1e-2, level=general, "seed=0,1,2"]
-  - [*slow, train.lr=5e-3, "level=r_trivial,aperiodic", train.steps=750, seed=0]
-  - [*fast, train.lr=1e-2, "level=r_trivial,aperiodic", train.steps=750, seed=0]
-  - [*slow, train.lr=5e-3, level=soluble, seed=0]
-  - [*fast, train.lr=1e-2, level=soluble, seed=0]
+  - - &all "model=gdn_neg,kda_neg,kda_signed,gdn2,deltaproduct,rwkv7,hybrid_neg,hybrid_window,\
+      gdn_pos,kda_pos,mamba2,mamba3,hybrid_pos,pd_ssm,lstm,m2rnn,gdn_exact,slots,hybrid_slots,\
+      transformer_rope,transformer_nope,transformer_local,transformer_window"
+    - level=r_trivial,aperiodic
+  - [*all, level=soluble, task=strict]   # the published task has a shortcut there
+  - [*all, level=general, "seed=0,1,2"]
+tuned:
+  - train: {steps: 5000, lr: 4e-3}
+  - when: {level: r_trivial}
+    train: {steps: 2500}
+  # Models that can swap in one layer spare the first for reading statements.
+  - when:
+      level: general
+      model: [gdn_neg, kda_neg, kda_signed, gdn2, deltaproduct, rwkv7, hybrid_neg, hybrid_window]
+    model: {first_decay: 0.1}
+  - when: {model: transformer_rope}   # as published
+    model: {mixers: {attention: {rope_base: 500000.0, rope_share: 1.0}}}
+  - when: {model: lstm}   # two layers have too many parameters
+    model: {layers: 1, mixers: {lstm: {hidden_width: 96}}}
+  # Chosen by experiment=published_rates and experiment=zoo_tuning.
+  - when: {model: [gdn_neg, gdn_pos, hybrid_neg, transformer_rope, transformer_nope]}
+    train: {lr: 8e-3}

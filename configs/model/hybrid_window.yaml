@@ -5,5 +5,5 @@ mixers:
     target: statebench.models.window_attention.WindowAttention
     window: 128
 tuned:
-  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+  - when: {scale: tiny}   # chosen on validation programs
     train: {lr: 1e-2}

@@ -10,5 +10,5 @@ mixers:
     conv_size: ${model.mixers.gdn.conv_size}
     decay_init: ${model.mixers.gdn.decay_init}
 tuned:
-  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+  - when: {scale: tiny}   # chosen on validation programs
     train: {lr: 5e-3}

@@ -7,7 +7,13 @@ mixers:
     rope_base: 10000.0
     rope_share: 1.0
 tuned:
-  - when: {scale: tiny}   # chosen by experiment=zoo_tuning
+  - when: {scale: tiny}   # chosen on validation programs
     train: {lr: 2e-2}
+  - when: {scale: laptop}   # as for transformer_rope
+    model:
+      width: 48
+      layers: 3
+      mixers: {attention: {heads: 3, head_width: 16, rope_base: 1000.0, rope_share: 0.5}}
+    train: {lr: 8e-3}
   - when: {scale: paper}   # as published
     model: {mixers: {attention: {rope_base: 500000.0}}}

@@ -1,7 +1,7 @@
 # @package _global_
 # Does a short spell on longer programs move the horizon? A control takes the same steps at 256.
 # Its parents come from `statebench sweep experiment=mixed_levels out=sweeps/mixed_levels`.
-defaults: [zoo, _self_]
+defaults: [short_budget, _self_]
 train:
   steps: 200
   batch: 4096

@@ -1,7 +1,7 @@
 # @package _global_
 # Does a model that has learned five wordings read the sixth? Each model trains once on the formats
 # as they are, and once with the same names and values in all six.
-defaults: [zoo, _self_]
+defaults: [short_budget, _self_]
 train:
   lr: 5e-3
   lengths: [8, 16, 32, 64]

@@ -1,7 +1,7 @@
 # @package _global_
-# Does training on all four levels help the two hard ones? The recipe of experiment=zoo, with twice
-# its steps. A mixture gets no more steps than a single level.
-defaults: [zoo, _self_]
+# Does training on all four levels help the two hard ones? A mixture gets no more steps than a
+# single level.
+defaults: [short_budget, _self_]
 train:
   steps: 3000
   lr: 5e-3

@@ -1,13 +1,12 @@
 # @package _global_
-# The same three learning rates for every model of experiment=zoo, on validation programs.
+# The search of experiment=published_rates, for the other models of experiment=zoo.
 defaults: [zoo, _self_]
 seed: 100
-eval:
-  split: validation
-  lengths: [16, 64, 256, 1024]
-  samples: 64
+tuned:
+  - train: {steps: 1000}
+    eval: {split: validation, lengths: [8, 32, 128, 256], samples: 64}
 grid:
-  - - model=kda_neg,gdn2,rwkv7,pd_ssm,gdn_neg,deltaproduct,kda_pos,gdn_pos,mamba2,lstm,gdn_exact,slots
-    - &rates train.lr=5e-3,1e-2,2e-2
-  - ["model=hybrid_neg,hybrid_window", *rates]
-  - [model=transformer_window, level=aperiodic, *rates]
+  - - "model=kda_neg,kda_signed,gdn2,deltaproduct,rwkv7,hybrid_window,kda_pos,mamba2,mamba3,pd_ssm,\
+      lstm,m2rnn,gdn_exact,slots,hybrid_slots,transformer_local,transformer_window"
+    - level=aperiodic
+    - train.lr=4e-3,8e-3

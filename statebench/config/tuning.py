@@ -31,6 +31,12 @@ class Source(NamedTuple):
     file: str
     #: The conditions of a `tuned` entry, which may be none. None for a plain value.
     when: tuple[str, ...] | None = None
+    #: Whether its value took the place of one from an experiment's `tuned` list.
+    overrules_experiment: bool = False
+
+    @property
+    def is_experiments_tuning(self) -> bool:
+        return self.when is not None and self.file.startswith("experiment/")
 
     def __str__(self) -> str:
         if self.when is None:
@@ -50,9 +56,10 @@ def layered(files: Sequence[ConfigFile], run: Mapping[str, str]) -> dict[str, Se
         for values, source in [(file.values, Source(file.name)), *_matching(file, run)]:
             for key, value in values.items():
                 # What it replaces goes first, so that the order is that of precedence.
-                for replaced in [each for each in settings if f"{each}.".startswith(f"{key}.")]:
-                    del settings[replaced]
-                settings[key] = Setting(value, source)
+                below = [each for each in settings if f"{each}.".startswith(f"{key}.")]
+                replaced = [settings.pop(each).source for each in below]
+                overrules = any(each.is_experiments_tuning for each in replaced)
+                settings[key] = Setting(value, source._replace(overrules_experiment=overrules))
     return settings
 
 

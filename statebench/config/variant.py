@@ -19,8 +19,11 @@ def departures(
 ) -> list[str]:
     """As overrides. `lists` are the names that make a mixture."""
     alone = (dataclasses.replace(each, mixture=(), parent=None) for each in (config, default))
-    changes = differences(*(each.identity() for each in alone))
-    variant = [_shortened(each, sources.get(key_of(each))) for each in changes]
+    ours, usual = (flatten(each.identity()) for each in alone)
+    # Even the default departs from an experiment that chose another value.
+    overruling = {key for key in ours if key in sources and sources[key].overrules_experiment}
+    changes = differences(ours, {key: usual[key] for key in usual.keys() - overruling})
+    variant = _under_experiments_name(changes, sources)
     variant = [each for each in variant if not key_of(each).startswith("train.weights")]
     if weights := sorted((config.train.weights or {}).items()):
         variant.append(f"train.weights={{{','.join(f'{name}:{x:g}' for name, x in weights)}}}")
@@ -33,11 +36,18 @@ def departures(
     return [*dict.fromkeys([*variant, *parent_variant(config), *outside])]
 
 
-def _shortened(change: str, source: Source | None) -> str:
-    """An experiment's `tuned` list stands under the experiment's name, as a model's does."""
-    if source and source.when is not None and source.file.startswith("experiment/"):
-        return source.file.removesuffix(".yaml").replace("/", "=", 1)
-    return change
+def _under_experiments_name(changes: Sequence[str], sources: Mapping[str, Source]) -> list[str]:
+    """An experiment's `tuned` list stands under the experiment's name, as a model's does.
+
+    So does an entry that repeats a default, or one run of a study would lack the others' label.
+    """
+    tuned = {
+        key: source.file.removesuffix(".yaml").replace("/", "=", 1)
+        for key, source in sources.items()
+        if source.is_experiments_tuning and not key.startswith("eval.")
+    }
+    name = list(tuned.values())[-1:]  # an experiment follows those that it includes
+    return [*(name[0] if key_of(each) in tuned else each for each in changes), *name]
 
 
 def by_source(config: RunConfig, sources: Mapping[str, Source]) -> dict[str, tuple[str, ...]]:

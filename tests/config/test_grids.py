@@ -8,6 +8,7 @@ import torch
 from statebench.commands.cli import COMMANDS, main
 from statebench.config.files import BUILT_IN, FINISHED, names_in
 from statebench.config.grids import run_config, run_configs
+from statebench.config.match_parameters import parameter_count
 from statebench.runs.weights import build_model
 from statebench.tasks.swaps import LEVELS
 from statebench.training.run import check_run
@@ -119,17 +120,40 @@ def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
     assert conditions == {("paper", "all", 256)}
     for level in LEVELS:
         rivals = [config for config in configs if config.level == level]
-        assert len({replace(config.train, lr=1.0) for config in rivals}) == 1
+        assert len({replace(config.train, lr=1.0, steps=1) for config in rivals}) == 1
+        # docs/results.md declares this one exception.
+        longer = {c.model.name for c in rivals if c.train.steps != rivals[0].train.steps}
+        assert longer == ({"transformer_nope"} if level in LEVELS[:2] else set())
         with torch.device("meta"):
             sizes = [build_model(c.model, c.problem().vocabulary).parameter_count() for c in rivals]
         assert max(sizes) <= 1.01 * min(sizes)
 
 
-def test_the_leaderboards_models_differ_in_their_rate_alone():
-    runs = run_configs(["experiment=zoo", "level=general", "seed=0", "model=gdn_neg,lstm,slots"])
-    own = ("train.lr=", "model.feed_forward=")
-    assert len({tuple(s for s in run.variant if not s.startswith(own)) for run in runs}) == 1
-    assert [run.train.lr for run in runs] == [5e-3, 1e-2, 5e-3]
+@pytest.mark.slow
+def test_the_leaderboard_gives_every_model_one_size_and_budget():
+    configs = run_configs(["experiment=zoo", "level=aperiodic", "task=paper", "seed=0"])
+    assert {c.model.name for c in configs} == set(names_in(BUILT_IN / "model")) - {"fla"}
+    assert len({replace(config.train, lr=1.0) for config in configs}) == 1
+    assert all(abs(parameter_count(config) - 90_000) < 900 for config in configs)
+
+
+def test_the_leaderboard_repeats_the_studys_runs_on_general():
+    chosen = ["level=general", "seed=0", "model=gdn_neg,hybrid_pos,transformer_rope"]
+    board, study = (run_configs([f"experiment={name}", *chosen]) for name in ("zoo", "published"))
+    assert [run.identity() for run in board] == [run.identity() for run in study]
+
+
+def test_an_experiment_is_named_once_even_where_its_tuning_repeats_a_default():
+    for name, model in (("published", "hybrid_pos"), ("published_rates", "transformer_rope")):
+        run = run_config([f"experiment={name}", f"model={model}", "level=aperiodic"])
+        assert [each for each in run.variant if "experiment" in each] == [f"experiment={name}"]
+
+
+def test_a_default_that_overrules_an_experiment_shows_in_the_variant():
+    default = run_config([]).train.lr
+    tuned, typed = (run_config(["experiment=zoo", *own]) for own in ([], [f"train.lr={default}"]))
+    assert tuned.train.lr != default
+    assert set(typed.variant) - set(tuned.variant) == {f"train.lr={default}"}
 
 
 def test_a_plan_reads_its_files_afresh(tmp_path):
