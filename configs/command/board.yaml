@@ -33,3 +33,6 @@ theory:
   m2rnn: *all
   slots: *all
   hybrid_slots: *all
+# A sentence under any board that shows the model.
+caveats:
+  m2rnn: Our m2rnn does not learn S3 as its paper's does, so its failures say little about the layer.

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _BoardCommand(ResultKeys, TableKeys):
     theory: Mapping[str, Theory]
+    caveats: Mapping[str, str]
 
 
 def main(arguments: list[str]) -> None:
@@ -32,5 +33,5 @@ def main(arguments: list[str]) -> None:
     for name in sorted(typed - {row.model for row in rows}):
         log.warning("theory: there is no model called %s", name)
     verdict_of = partial(verdict_on, theory=command.theory, typed=typed)
-    board = board_of(rows, verdict_of, rung_namer(arguments), naming)
+    board = board_of(rows, verdict_of, rung_namer(arguments), naming, command.caveats)
     command.save(as_grid(board), as_csv(board))

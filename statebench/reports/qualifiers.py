@@ -15,6 +15,7 @@ from statebench.runtime.schema import spell
 
 #: A rounded score stays on its own side of each.
 CLAIMS = (LEARNED, HORIZON_THRESHOLD, 1.0)
+STOPPED_SHORT = "Training stopped short of its longest length"
 #: A setting that is newer than a table had its default then.
 _OMITTED = {
     f"{group}.{field.name}": spell(field.default)
@@ -134,8 +135,8 @@ def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
             found["Replies that failed or were cut off are not scored"].append(
                 f"{name}, as few as {int(100 * least)}% scored"
             )
-        if short := [cap_of(row) for row in trained if cap_of(row) < planned_length(row)]:
-            found["Training stopped short of its longest length"].append(f"{name} at {min(short)}")
+        if stops := _early_stops(trained):
+            found[STOPPED_SHORT].append(f"{name} {stops}")
         if written := [row for row in trained if row.generated_tokens is not None]:
             most = max(written, key=lambda row: row.length)
             found["These write a scratchpad, which is outside the protocol"].append(
@@ -144,6 +145,17 @@ def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
         if any(not row.learned for row in trained):
             found["No score shows whether these learned their task"].append(name)
     return [f"{what}: {'; '.join(names)}." for what, names in found.items()]
+
+
+def _early_stops(rows: Sequence[Row]) -> str:
+    """As in "at 8 to 12 on 2 of 3 seeds"; empty if every run came to its longest length."""
+    short = {row.seed: cap_of(row) for row in rows if cap_of(row) < planned_length(row)}
+    if not short:
+        return ""
+    ends = dict.fromkeys((min(short.values()), max(short.values())))
+    seeds = len({row.seed for row in rows})
+    share = f" on {len(short)} of {seeds} seeds" if len(short) < seeds else ""
+    return f"at {' to '.join(map(str, ends))}{share}"
 
 
 def sample_sizes(counts: Iterable[int]) -> str:

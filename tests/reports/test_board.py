@@ -49,6 +49,11 @@ def test_a_users_layer_takes_a_theory_of_its_own(board):
     assert "2 of 3 (67%)" in board(ROWS, "+theory.mine=[can,can,open,can]")
 
 
+def test_a_baseline_that_fails_its_own_papers_task_is_marked(board):
+    assert "S3" not in board(ROWS)
+    assert "m2rnn does not learn S3" in board(run(BAD, model="m2rnn", **TOP), "overwrite=true")
+
+
 def test_a_changed_layer_loses_the_theory_of_its_name(board):
     text = board(run(BAD, variant="model.mixers.gdn.beta_max=1.0", **TOP))
     assert "| gdn_neg | rung 27/27 |" in text

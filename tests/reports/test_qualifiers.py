@@ -54,6 +54,18 @@ def test_a_horizon_needs_enough_programs(shown, tmp_path):
     assert "≥256" in text and "32 from length 256, 4 from length 64,000" in text
 
 
+@pytest.mark.parametrize(
+    ("lengths", "said"),
+    [((8, 8), "at 8."), ((8, 12), "at 8 to 12."), ((8, 256), "at 8 on 1 of 2 seeds.")],
+)
+def test_an_early_stop_is_told_for_every_seed(shown, tmp_path, lengths, said):
+    plan = "train.lengths=[8,256]"
+    rows = [
+        row(seed=i, run=f"r{i}", trained_length=x, training=plan) for i, x in enumerate(lengths)
+    ]
+    assert f"its longest length: gdn_neg {said}" in shown("table", stored(tmp_path / "a.csv", rows))
+
+
 def test_the_length_reached_and_unequal_training_reach_every_report(shown, tmp_path):
     for model in ("gdn_neg", "transformer_rope"):
         train(tmp_path / model, f"model={model}", *SCORED)

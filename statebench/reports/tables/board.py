@@ -9,7 +9,7 @@ from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row, csv_text
 from statebench.reports.labels import Naming, names_of
 from statebench.reports.looks import Series
-from statebench.reports.qualifiers import notes_on, planned_length
+from statebench.reports.qualifiers import STOPPED_SHORT, notes_on, planned_length
 from statebench.reports.series import (
     LEVELS,
     cap_of,
@@ -64,7 +64,14 @@ class Board(NamedTuple):
     notes: list[str]
 
 
-def board_of(rows: Sequence[Row], verdict_of: VerdictOf, rung_of: RungOf, naming: Naming) -> Board:
+def board_of(
+    rows: Sequence[Row],
+    verdict_of: VerdictOf,
+    rung_of: RungOf,
+    naming: Naming,
+    caveats: Mapping[str, str],
+) -> Board:
+    """`caveats` are sentences about models, by their names."""
     rows = [row for row in rows if row.variables == "all" and tests_what_was_trained(row)]
     if not any(row.metric == "exact" and row.n for row in rows):
         raise UserError("the results hold no pooled `exact` scores on what the runs trained on")
@@ -83,7 +90,9 @@ def board_of(rows: Sequence[Row], verdict_of: VerdictOf, rung_of: RungOf, naming
         f"shows its horizon, the length up to which exact is at least {HORIZON_THRESHOLD}, which "
         "may be none. Any other seed shows the rung that it reached. ≥: no longer length was run.",
         *_theory_notes([cell for own in cells.values() for cell in own.values()]),
-        *notes_on(panels, "exact", brief=True),
+        *(text for model, text in caveats.items() if any(row.model == model for row in rows)),
+        # The cells say where a run stopped.
+        *(x for x in notes_on(panels, "exact", brief=True) if not x.startswith(STOPPED_SHORT)),
         *_differences(panels, naming),
     ]
     return Board(list(panels), cells, notes + ([f"With {names.shared}."] if names.shared else []))
