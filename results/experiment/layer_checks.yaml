@@ -32,4 +32,5 @@ grid:
   - [model=kda_signed, task.group=S3, *seeds]
   # With a convolution it learns short products by heart, and with few heads it finds only the sign.
   - [model=m2rnn, task.group=S3, model.mixers.m2rnn.conv_size=1, model.mixers.m2rnn.heads=8,
-     model.mixers.m2rnn.key_width=8, train.optimizer=muon, *seeds]
+     model.mixers.m2rnn.key_width=8, train.optimizer=muon, train.lr=5e-3, train.batch=1024,
+     train.promote_at=0.95, train.steps=12000, *seeds]
