@@ -22,7 +22,7 @@ grid:
   - [*all, level=soluble, task=strict]   # the published task has a shortcut there
   - [*all, level=general, "seed=0,1,2"]
 tuned:
-  - train: {steps: 5000, lr: 4e-3}
+  - train: {steps: 5000, lr: 8e-3}
   - when: {level: r_trivial}
     train: {steps: 2500}
   # Models that can swap in one layer spare the first for reading statements.
@@ -35,5 +35,5 @@ tuned:
   - when: {model: lstm}   # two layers have too many parameters
     model: {layers: 1, mixers: {lstm: {hidden_width: 96}}}
   # Chosen by experiment=published_rates and experiment=zoo_tuning.
-  - when: {model: [gdn_neg, gdn_pos, hybrid_neg, transformer_rope, transformer_nope]}
-    train: {lr: 8e-3}
+  - when: {model: [hybrid_pos, kda_pos, mamba3, slots]}
+    train: {lr: 4e-3}

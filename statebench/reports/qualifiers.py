@@ -148,14 +148,12 @@ def _caveats(curves: Mapping[str, Sequence[Row]], metric: str) -> list[str]:
 
 
 def _early_stops(rows: Sequence[Row]) -> str:
-    """As in "at 8 to 12 on 2 of 3 seeds"; empty if every run came to its longest length."""
-    short = {row.seed: cap_of(row) for row in rows if cap_of(row) < planned_length(row)}
-    if not short:
+    """As in "at 8 to 12 in 2 of 3 runs"; empty if every run came to its longest length."""
+    runs = {(row.run, row.seed, cap_of(row)): row for row in rows}.values()
+    if not (short := [cap_of(row) for row in runs if cap_of(row) < planned_length(row)]):
         return ""
-    ends = dict.fromkeys((min(short.values()), max(short.values())))
-    seeds = len({row.seed for row in rows})
-    share = f" on {len(short)} of {seeds} seeds" if len(short) < seeds else ""
-    return f"at {' to '.join(map(str, ends))}{share}"
+    share = f" in {len(short)} of {len(runs)} runs" if len(short) < len(runs) else ""
+    return f"at {' to '.join(map(str, sorted({min(short), max(short)})))}{share}"
 
 
 def sample_sizes(counts: Iterable[int]) -> str:

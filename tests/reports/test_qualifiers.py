@@ -56,7 +56,7 @@ def test_a_horizon_needs_enough_programs(shown, tmp_path):
 
 @pytest.mark.parametrize(
     ("lengths", "said"),
-    [((8, 8), "at 8."), ((8, 12), "at 8 to 12."), ((8, 256), "at 8 on 1 of 2 seeds.")],
+    [((8, 8), "at 8."), ((8, 12), "at 8 to 12."), ((8, 256), "at 8 in 1 of 2 runs.")],
 )
 def test_an_early_stop_is_told_for_every_seed(shown, tmp_path, lengths, said):
     plan = "train.lengths=[8,256]"
