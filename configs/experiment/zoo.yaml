@@ -10,8 +10,7 @@ train:
   validate_every: 2500
 eval:
   lengths: [16, 64, 128, 256, 512, 1024, 2048, 4096, 16384]
-  samples: 128
-  assignments: 524288   # 32 programs at the longest length
+  assignments: 131072   # 256 programs at the training length, and 32 from 4,096
 plot:
   slices: false
 grid:
