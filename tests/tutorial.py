@@ -11,7 +11,6 @@ from pathlib import Path
 PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
 SHORTER = {
     "statebench sweep": "statebench sweep train.steps=4 eval.samples=2 'eval.lengths=[16,256]'",
-    "5e-3,1e-2,2e-2": "5e-3,1e-2",
     "[16,64,256,1024]": "[16]",
     "seed=0,1,2": "seed=0",
     "length=4096 samples=16": "length=64 samples=2",
