@@ -35,4 +35,4 @@ theory:
   hybrid_slots: *all
 # A sentence under any board that shows the model.
 caveats:
-  m2rnn: Our m2rnn does not learn S3 as its paper's does, so its failures say little about the layer.
+  m2rnn: Our m2rnn learns its paper's task, S3, on one seed of three, so its failures say little.
