@@ -133,7 +133,7 @@ def test_the_laptop_study_gives_every_model_of_a_level_the_same_means():
 def test_the_leaderboard_gives_every_model_one_size_and_budget():
     configs = run_configs(["experiment=zoo", "level=aperiodic", "task=paper", "seed=0"])
     assert {c.model.name for c in configs} == set(names_in("model", [BUILT_IN])) - {"fla"}
-    assert len({replace(config.train, lr=1.0) for config in configs}) == 1
+    assert len({replace(config.train, lr=1.0, penalty=0.0) for config in configs}) == 1
     assert all(abs(parameter_count(config) - 90_000) < 900 for config in configs)
 
 

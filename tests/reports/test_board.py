@@ -51,7 +51,9 @@ def test_a_users_layer_takes_a_theory_of_its_own(board):
 
 def test_a_baseline_that_fails_its_own_papers_task_is_marked(board):
     assert "S3" not in board(ROWS)
-    assert "m2rnn learns its paper's task" in board(run(BAD, model="m2rnn", **TOP), "overwrite=true")
+    assert "m2rnn learns its paper's task" in board(
+        run(BAD, model="m2rnn", **TOP), "overwrite=true"
+    )
 
 
 def test_a_changed_layer_loses_the_theory_of_its_name(board):
