@@ -34,5 +34,5 @@ tuned:
   - when: {model: lstm}   # two layers have too many parameters
     model: {layers: 1, mixers: {lstm: {hidden_width: 96}}}
   # Chosen by experiment=published_rates and experiment=zoo_tuning.
-  - when: {model: [hybrid_pos, kda_pos, mamba3, slots]}
+  - when: {model: [hybrid_pos, kda_pos, mamba3, pd_ssm, slots]}
     train: {lr: 4e-3}

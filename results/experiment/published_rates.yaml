@@ -1,6 +1,6 @@
 # @package _global_
 # The search behind the learning rates of experiment=published: the same short trials for every
-# model. The highest `variable` score, averaged over these lengths, wins.
+# model. The higher rung wins, and then the higher `variable` score, averaged over these lengths.
 defaults: [published, _self_]
 seed: 100
 tuned:
