@@ -38,11 +38,15 @@ def test_a_cell_has_each_seeds_horizon_or_rung_beside_the_theory(board):
     lines = board(ROWS).splitlines()
     assert [lines[0], *lines[2:5]] == [
         "| model | aperiodic | general |",
-        "| gdn_pos | rung 27/27 (can) | rung 1/27 (cannot) |",
-        "| gdn_neg | \N{EN DASH} | 256; ≥1,024; rung 27/27 (can) |",
+        "| gdn_pos | exact 0.00 (can) | rung 1/27 (cannot) |",
+        "| gdn_neg | \N{EN DASH} | 256; ≥1,024; exact 0.00 (can) |",
         "| mine | \N{EN DASH} | 256 |",
     ]
     assert "1 of 2 (50%) were learned" in lines[-1]
+
+
+def test_a_failure_on_the_top_rung_is_not_rounded_up_to_a_pass(board):
+    assert "| gdn_neg | exact 0.899 (can) |" in board(run({256: 0.899}, **TOP))
 
 
 def test_a_users_layer_takes_a_theory_of_its_own(board):
@@ -58,7 +62,7 @@ def test_a_baseline_that_fails_its_own_papers_task_is_marked(board):
 
 def test_a_changed_layer_loses_the_theory_of_its_name(board):
     text = board(run(BAD, variant="model.mixers.gdn.beta_max=1.0", **TOP))
-    assert "| gdn_neg | rung 27/27 |" in text
+    assert "| gdn_neg | exact 0.00 |" in text
     assert "With model.mixers.gdn.beta_max=1.0." in text
 
 
@@ -72,7 +76,7 @@ def test_a_csv_has_a_line_for_each_seed(board):
     assert [(each["seed"], each["theory"], each["horizon"], each["reached"]) for each in lines] == [
         ("0", "can", "256", ""),
         ("1", "can", "1024", ""),
-        ("2", "can", "", "rung 27/27"),
+        ("2", "can", "", "exact 0.00"),
     ]
 
 

@@ -9,7 +9,7 @@ from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row, csv_text
 from statebench.reports.labels import Naming, names_of
 from statebench.reports.looks import Series
-from statebench.reports.qualifiers import STOPPED_SHORT, notes_on, planned_length
+from statebench.reports.qualifiers import STOPPED_SHORT, notes_on, planned_length, share_text
 from statebench.reports.series import (
     LEVELS,
     cap_of,
@@ -21,7 +21,7 @@ from statebench.reports.series import (
 )
 from statebench.reports.tables.grid import NOT_RUN, Grid
 from statebench.reports.tables.summary import Horizon, horizon_of
-from statebench.runs.folder import LEARNED
+from statebench.runs.folder import LEARNED, WHOLE_TASK
 from statebench.runtime.errors import UserError
 
 Verdict = Literal["can", "partly", "open", "cannot"]
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     is_learned: bool
     #: Of a seed that learned.
     horizon: Horizon | None = None
-    #: Otherwise its rung, or why there is no horizon.
+    #: Otherwise its rung or its score on the top one, or why there is no horizon.
     instead: str = ""
 
 
@@ -88,7 +88,8 @@ def board_of(
     notes = [
         f"A seed has learned if it came to the top rung and has exact {LEARNED} there. It then "
         f"shows its horizon, the length up to which exact is at least {HORIZON_THRESHOLD}, which "
-        "may be none. Any other seed shows the rung that it reached. ≥: no longer length was run.",
+        "may be none. Any other seed shows the rung that it reached or, on the top rung, its "
+        "score. ≥: no longer length was run.",
         *_theory_notes([cell for own in cells.values() for cell in own.values()]),
         *(text for model, text in caveats.items() if any(row.model == model for row in rows)),
         # The cells say where a run stopped.
@@ -149,13 +150,24 @@ def _outcomes(rows: Sequence[Row], rung_of: RungOf) -> list[Outcome]:
             outcomes.append(Outcome(seed, False, instead="no score"))
         # A table calls a run learned by the longest length that it came to, however short.
         elif scored.learned == "no" or cap_of(scored) < planned_length(scored):
-            outcomes.append(Outcome(seed, False, instead=rung_of(scored) or "not learned"))
+            reached = _score_at_the_top(own) or rung_of(scored) or "not learned"
+            outcomes.append(Outcome(seed, False, instead=reached))
         else:
             horizon = horizon_of(own) if scored.learned else None
             outcomes.append(
                 Outcome(seed, bool(scored.learned), horizon, "" if horizon else "unknown")
             )
     return outcomes
+
+
+def _score_at_the_top(rows: Sequence[Row]) -> str:
+    """The score of a seed that failed on the top rung, where the rung would read as a success."""
+    for row in rows:
+        is_top = row.hardest_task == WHOLE_TASK and row.hardest_length == planned_length(row)
+        is_judge = row.metric == "exact" and row.length == row.hardest_length
+        if is_top and is_judge and row.value is not None:
+            return f"exact {share_text(row.value)}"
+    return ""
 
 
 def _theory_notes(cells: Sequence[Cell]) -> list[str]:
