@@ -28,8 +28,10 @@ tuned:
   - when: {level: r_trivial}
     train: {steps: 2500}
   # Without positions it is slow to tell 16 names apart.
-  - when: {level: [r_trivial, aperiodic], model: transformer_nope}
+  - when: {level: r_trivial, model: transformer_nope}
     train: {steps: 12000}
+  - when: {level: aperiodic, model: transformer_nope}
+    train: {steps: 20000}
   # Models that can swap in one layer spare the first for reading statements.
   - when: {level: [soluble, general], model: [gdn_neg, hybrid_neg]}
     model: {first_decay: 0.1}
