@@ -18,6 +18,7 @@ grid:
   - [&three "model=kda_signed,mamba3,m2rnn", task=strict, "level=r_trivial,aperiodic,soluble,general"]
   - [*three, task=group, task.group=Z2, train.steps=2000]
   - [*three, task=group, task.group=S5, train.steps=8000]
+  - [model=kda_signed, task=strict, level=soluble, "seed=1,2"]   # it came furthest in the trials
   # A control, which has no negative eigenvalue and so cannot add by rotating.
   - [model=kda_pos, task=strict, level=soluble]
 tuned:
