@@ -56,12 +56,18 @@ class M2RNN(Mixer):
         heads, key_width, value_width = self.shape
         return heads * key_width * value_width + self.convolution.state_size
 
+    def backend_name(self, device: torch.device) -> str:
+        return "cpu" if _kernel_fits(device, self.transition.dtype, *self.shape[1:]) else "torch"
+
+
+def _kernel_fits(device: torch.device, dtype: torch.dtype, keys: int, values: int) -> bool:
+    return device.type == "cpu" and dtype == torch.float32 and values == LANES and keys % 8 == 0
+
 
 def scan(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     """`plain_scan`, on the fused kernel where that fits."""
     state = inputs[-1]
-    fits = state.shape[-1] == LANES and state.shape[-2] % 8 == 0
-    if not (fits and state.is_cpu and state.dtype == torch.float32):
+    if not _kernel_fits(state.device, state.dtype, *state.shape[-2:]):
         return plain_scan(*inputs)
     from statebench.models.kernels.fused_m2rnn import M2Scan
 

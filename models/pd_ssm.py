@@ -77,11 +77,19 @@ class PDSSM(Mixer):
     def state_size(self, tokens: int) -> int:
         return self.drive.out_features
 
+    def backend_name(self, device: torch.device) -> str:
+        fits = _kernel_fits(device, self.dictionary.dtype, self.dictionary.shape[-1])
+        return "cpu" if fits else "torch"
+
+
+def _kernel_fits(device: torch.device, dtype: torch.dtype, state_width: int) -> bool:
+    return device.type == "cpu" and dtype == torch.float32 and state_width % LANES == 0
+
 
 def scan(shares: Tensor, dictionary: Tensor, turn: Tensor, drive: Tensor, start: Tensor) -> Tensor:
     """The state after each token [B, T, 2 N]. `shares` [B, T, M] mixes `dictionary` [M, N, N]."""
     inputs = (shares, dictionary, turn, drive, start)
-    if not (drive.is_cpu and drive.dtype == torch.float32 and dictionary.shape[-1] % LANES == 0):
+    if not _kernel_fits(drive.device, drive.dtype, dictionary.shape[-1]):
         return plain_scan(*inputs)
     from statebench.models.kernels.fused_pd import PdScan
 

@@ -114,3 +114,11 @@ def test_the_six_models_are_of_one_size(scale, size):
 def test_the_published_shape_has_the_sizes_that_the_docs_give():
     millions = [round(on_meta(name, "paper").parameter_count() / 1e6) for name in PUBLISHED]
     assert millions == [131, 131, 151, 151, 147, 147]
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("m2rnn", "m2rnn.value_width"), ("pd_ssm", "pd.state_width")]
+)
+@pytest.mark.parametrize(("width", "backend"), [(16, "cpu"), (12, "torch")])
+def test_the_log_says_whether_a_shape_has_a_fused_kernel(name, size, width, backend):
+    assert build(name, f"model.mixers.{size}={width}").backend_name() == backend
