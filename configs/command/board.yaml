@@ -36,3 +36,9 @@ theory:
 # A sentence under any board that shows the model.
 caveats:
   m2rnn: Our m2rnn learns its paper's task, S3, on one seed of three, so its failures say little.
+  lstm: &small_state At 90,000 parameters, lstm and pd_ssm have states of under 200 numbers and no
+    short convolution, so their failures there say little.
+  pd_ssm: *small_state
+  slots: &own_training The layer of slots and hybrid_slots is rounded when it is scored, and needs
+    the training of experiment=slots to work so.
+  hybrid_slots: *own_training

@@ -10,6 +10,9 @@ from statebench.config.settings import OUTSIDE_PROTOCOL, RunConfig
 from statebench.config.tuning import Source
 from statebench.runtime.schema import differences, flatten, spell, to_data
 
+#: With a key that ends so changed, a model is no longer the one that its name stands for.
+OTHER_LAYER = ("model.pattern", ".target", ".beta_max")
+
 
 def departures(
     config: RunConfig,
@@ -40,6 +43,7 @@ def _under_experiments_name(changes: Sequence[str], sources: Mapping[str, Source
     """An experiment's `tuned` list stands under the experiment's name, as a model's does.
 
     So does an entry that repeats a default, or one run of a study would lack the others' label.
+    A change to another kind of layer is always spelled out.
     """
     tuned = {
         key: source.file.removesuffix(".yaml").replace("/", "=", 1)
@@ -47,7 +51,8 @@ def _under_experiments_name(changes: Sequence[str], sources: Mapping[str, Source
         if source.is_experiments_tuning and not key.startswith("eval.")
     }
     name = list(tuned.values())[-1:]  # an experiment follows those that it includes
-    return [*(name[0] if key_of(each) in tuned else each for each in changes), *name]
+    hidden = {key for key in tuned if not key.endswith(OTHER_LAYER)}
+    return [*(name[0] if key_of(each) in hidden else each for each in changes), *name]
 
 
 def by_source(config: RunConfig, sources: Mapping[str, Source]) -> dict[str, tuple[str, ...]]:

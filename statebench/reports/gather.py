@@ -161,7 +161,9 @@ def chosen(found: Sequence[Found], wanted: Mapping[str, str], name: str) -> list
     kept = list(found)
     for key, text in wanted.items():
         if key in ("variables", "metric"):
-            raise UserError(f"{name}.{key} is no filter; see metric=, and table's by_variables=")
+            raise UserError(
+                f"{name}.{key} is no filter; table and plot take metric=, and table by_variables="
+            )
         values = [_value(each.row, key) for each in kept]
         present = {_meaning(value): value for value in values}
         asked = [text] if _meaning(text) in present else listed(text) or [text]

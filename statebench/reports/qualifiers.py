@@ -29,6 +29,10 @@ def qualified(rows: Iterable[Row]) -> list[Row]:
     """With what follows from a run's other rows. Do this before any are filtered out."""
     rows, asked = list(rows), Counter[object]()
     trainings = {_test(row): row.training for row in rows if row.training}
+    rows = [
+        dataclasses.replace(row, training=row.training or trainings.get(_test(row), ""))
+        for row in rows
+    ]
     judges: dict[object, Row] = {}
     for row in sorted(rows, key=lambda row: (row.length, row.n)):
         asked[_cell(row)] = max(asked[_cell(row)], row.n)
@@ -37,7 +41,7 @@ def qualified(rows: Iterable[Row]) -> list[Row]:
             judges[_test(row), row.variant] = judges[_test(row), kept_step(row.variant)] = row
 
     def learned(row: Row) -> Learned:
-        if row.hardest_task not in ("", WHOLE_TASK):
+        if row.hardest_task not in ("", WHOLE_TASK) or _stalled_on_the_ladder(row):
             return "no"
         judge = judges.get((_test(row), row.variant)) or judges.get(
             (_test(row), kept_step(row.variant))
@@ -48,14 +52,15 @@ def qualified(rows: Iterable[Row]) -> list[Row]:
         return "yes" if (judge.value or 0.0) >= LEARNED else "no"
 
     return [
-        dataclasses.replace(
-            row,
-            learned=learned(row),
-            asked=row.asked or asked[_cell(row)],
-            training=row.training or trainings.get(_test(row), ""),
-        )
+        dataclasses.replace(row, learned=learned(row), asked=row.asked or asked[_cell(row)])
         for row in rows
     ]
+
+
+def _stalled_on_the_ladder(row: Row) -> bool:
+    """Stages that a user lists may end below `train.lengths` on purpose."""
+    is_on_ladder = "train.schedule=ladder" in row.training and "train.stages=null" in row.training
+    return is_on_ladder and cap_of(row) < planned_length(row)
 
 
 def _test(row: Row) -> tuple[object, ...]:

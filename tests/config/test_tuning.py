@@ -82,6 +82,13 @@ def test_each_layer_beats_those_before_it(write):
     ]
 
 
+def test_an_experiments_name_does_not_hide_a_change_of_layer(write):
+    tuned = "tuned: [{model: {mixers: {kda: {beta_max: 1.0}}}, train: {lr: 0.5}}]"
+    folder = write("experiment/mine", f"# @package _global_\n{tuned}")
+    variant = run_config([folder, "experiment=mine", "model=kda_neg"]).variant
+    assert set(variant) == {"scale=laptop", "model.mixers.kda.beta_max=1.0", "experiment=mine"}
+
+
 def test_a_typed_mapping_beats_tuning_of_the_keys_that_it_holds():
     config = run_config(["model=transformer_rope", "model.mixers.attention={rope_base:7.0}"])
     attention = config.model.mixers["attention"]

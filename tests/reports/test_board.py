@@ -43,6 +43,7 @@ def test_a_cell_has_each_seeds_horizon_or_rung_beside_the_theory(board):
         "| mine | \N{EN DASH} | 256 |",
     ]
     assert "1 of 2 (50%) were learned" in lines[-1]
+    assert "over 32 programs" in lines[-1]
 
 
 def test_a_failure_on_the_top_rung_is_not_rounded_up_to_a_pass(board):
@@ -64,6 +65,16 @@ def test_a_changed_layer_loses_the_theory_of_its_name(board):
     text = board(run(BAD, variant="model.mixers.gdn.beta_max=1.0", **TOP))
     assert "| gdn_neg | exact 0.00 |" in text
     assert "With model.mixers.gdn.beta_max=1.0." in text
+
+
+@pytest.mark.parametrize(
+    ("test", "has_shortcut"),
+    [({}, True), ({"task": "strict"}, False), ({"variant": "task.increments=independent"}, False)],
+)
+def test_the_shortcut_on_soluble_is_not_counted_as_learning_it(board, test, has_shortcut):
+    text = board(run(GOOD, level="soluble", train_level="soluble", **TOP | test))
+    assert ("does not show addition" in text) == has_shortcut
+    assert ("1 of 1" in text) != has_shortcut
 
 
 def test_a_run_off_the_ladder_names_its_programs(board):

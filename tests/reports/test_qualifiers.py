@@ -115,6 +115,13 @@ def test_whether_a_run_learned_is_known_on_other_tests_too(others, own, learned)
     assert qualified([row(variant="live=64", **own), *others])[0].learned == learned
 
 
+@pytest.mark.parametrize(("stages", "learned"), [("null", "no"), ('[{"length":12}]', "yes")])
+def test_a_run_that_stalled_on_the_ladder_has_not_learned(stages, learned):
+    plan = f"train.lengths=[8,256] train.schedule=ladder train.stages={stages}"
+    rows = [row(length=8, trained_length=12, training=plan), row(trained_length=12, value=0.7)]
+    assert [each.learned for each in qualified(rows)] == [learned, learned]
+
+
 def test_an_unknown_verdict_is_said_to_be_so(shown, tmp_path):
     text = shown("table", stored(tmp_path / "a.csv", [row(variant="live=64")]))
     assert "No score shows whether these learned their task: gdn_neg" in text

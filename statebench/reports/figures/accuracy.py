@@ -41,7 +41,7 @@ Y_LABELS = {
     "choice": "choice: the right option",
 }
 
-_NEVER_LEARNED = f"Never learned: exact < {LEARNED} at the training cap, on every seed."
+_NEVER_LEARNED = f"Never learned: every seed stalled, or has exact < {LEARNED} at the training cap."
 
 #: What made the programs of each (task, variant), where that is known.
 Generators = Mapping[tuple[str, str], Generator | None]

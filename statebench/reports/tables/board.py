@@ -5,11 +5,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
+from statebench.config.variant import OTHER_LAYER
 from statebench.evaluation.metrics import HORIZON_THRESHOLD
 from statebench.evaluation.table import Row, csv_text
 from statebench.reports.labels import Naming, names_of
 from statebench.reports.looks import Series
-from statebench.reports.qualifiers import STOPPED_SHORT, notes_on, planned_length, share_text
+from statebench.reports.qualifiers import (
+    STOPPED_SHORT,
+    notes_on,
+    planned_length,
+    sample_sizes,
+    share_text,
+)
 from statebench.reports.series import (
     LEVELS,
     cap_of,
@@ -30,8 +37,8 @@ Theory = tuple[Verdict, Verdict, Verdict, Verdict]
 #: The hardest programs that a row's run trained on, in a few words; empty if it does not say.
 RungOf = Callable[[Row], str]
 VerdictOf = Callable[[Row], Verdict | None]
-#: With one of these settings changed, a model is no longer the one that its name stands for.
-_OTHER_LAYERS = ("model.pattern", "model.layers", ".target", ".beta_max")
+#: The depth counts too, since it decides which layers of a pattern a model has.
+_OTHER_LAYERS = (*OTHER_LAYER, "model.layers")
 
 
 class Outcome(NamedTuple):
@@ -69,11 +76,10 @@ def board_of(
     verdict_of: VerdictOf,
     rung_of: RungOf,
     naming: Naming,
-    caveats: Mapping[str, str],
+    caveats_of: Callable[[Row], list[str]],
 ) -> Board:
-    """`caveats` are sentences about models, by their names."""
     rows = [row for row in rows if row.variables == "all" and tests_what_was_trained(row)]
-    if not any(row.metric == "exact" and row.n for row in rows):
+    if not (samples := [row.n for row in rows if row.metric == "exact" and row.n]):
         raise UserError("the results hold no pooled `exact` scores on what the runs trained on")
     curves = _curves(rows)
     names = names_of(curves, naming)
@@ -88,10 +94,11 @@ def board_of(
     notes = [
         f"A seed has learned if it came to the top rung and has exact {LEARNED} there. It then "
         f"shows its horizon, the length up to which exact is at least {HORIZON_THRESHOLD}, which "
-        "may be none. Any other seed shows the rung that it reached or, on the top rung, its "
-        "score. ≥: no longer length was run.",
+        "may be none. Any other seed shows the rung that it was trying when training ended or, on "
+        "the top rung, its score. ≥: no longer length was run.",
+        sample_sizes(samples),
         *_theory_notes([cell for own in cells.values() for cell in own.values()]),
-        *(text for model, text in caveats.items() if any(row.model == model for row in rows)),
+        *dict.fromkeys(text for row in rows for text in caveats_of(row)),
         # The cells say where a run stopped.
         *(x for x in notes_on(panels, "exact", brief=True) if not x.startswith(STOPPED_SHORT)),
         *_differences(panels, naming),
@@ -148,7 +155,7 @@ def _outcomes(rows: Sequence[Row], rung_of: RungOf) -> list[Outcome]:
         own = [row for row in rows if row.seed == seed]
         if (scored := next((row for row in own if row.n), None)) is None:
             outcomes.append(Outcome(seed, False, instead="no score"))
-        # A table calls a run learned by the longest length that it came to, however short.
+        # Off the ladder, a table judges a run by the longest length that it came to.
         elif scored.learned == "no" or cap_of(scored) < planned_length(scored):
             reached = _score_at_the_top(own) or rung_of(scored) or "not learned"
             outcomes.append(Outcome(seed, False, instead=reached))
@@ -173,7 +180,10 @@ def _score_at_the_top(rows: Sequence[Row]) -> str:
 def _theory_notes(cells: Sequence[Cell]) -> list[str]:
     notes = []
     if any(cell.verdict for cell in cells):
-        notes.append("In brackets: whether, in theory, it can solve the level at every length.")
+        notes.append(
+            "In brackets: whether such a layer, if large enough, can solve the level at every "
+            'length. A "cannot" on general rests on a conjecture.'
+        )
     if allowed := [cell.is_learned for cell in cells if cell.verdict == "can"]:
         notes.append(
             f"Of the cells that theory allows, {sum(allowed)} of {len(allowed)} "

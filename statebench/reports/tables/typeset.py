@@ -103,7 +103,7 @@ def as_grid(summary: Summary, spread: Spread) -> Grid:
         rows = list(_with_floors(rows, list(cells), summary))
         notes.append(f"{FLOOR}: the best solver that tracks no state, on the same programs.")
     marks = {
-        "†": f"never learned: exact below {LEARNED} at the training length",
+        "†": f"never learned: it stalled, or has exact below {LEARNED} at the training length",
         "≥": "no longer length was run, or none on enough programs",
         NOT_RUN: "not run, or not recorded",
         "[n=": "only that many seeds were run at this length",
