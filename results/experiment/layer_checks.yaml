@@ -30,6 +30,7 @@ grid:
      train.restart_every=1000, train.decay=0.3, *seeds]
   - [model=pd_ssm, task.group=S3, train.steps=2000, train.batch=1024, *seeds]
   - [model=kda_signed, task.group=S3, *seeds]
+  - [model=lstm, "task.group=Z2,S3", *seeds]
   # With a convolution it learns short products by heart, and with few heads it finds only the sign.
   - [model=m2rnn, task.group=S3, model.mixers.m2rnn.conv_size=1, model.mixers.m2rnn.heads=8,
      model.mixers.m2rnn.key_width=8, train.optimizer=muon, train.lr=5e-3, train.batch=1024,

@@ -18,16 +18,13 @@ grid:
   - [&three "model=kda_signed,mamba3,m2rnn", task=strict, "level=r_trivial,aperiodic,soluble,general"]
   - [*three, task=group, task.group=Z2, train.steps=2000]
   - [*three, task=group, task.group=S5, train.steps=8000]
-  - [model=kda_signed, task=strict, level=soluble, "seed=1,2"]   # it came furthest in the trials
-  # A control, which has no negative eigenvalue and so cannot add by rotating.
-  - [model=kda_pos, task=strict, level=soluble]
 tuned:
   - train: {supervision: written, steps: 4000, lr: 8e-3}
   - when: {level: soluble}
     train: {steps: 12000}
     eval: {lengths: [8, 16, 32, 64, 128, 256, 1024]}
   # A key has room for a plane, in which a sum could turn, for each of 17 registers.
-  - when: {model: [kda_signed, kda_pos]}
+  - when: {model: kda_signed}
     model: {mixers: {kda: {heads: 4, key_width: 48, value_width: 16}}}
   - when: {model: m2rnn}
     model: {mixers: {m2rnn: {heads: 4, key_width: 48}}}
