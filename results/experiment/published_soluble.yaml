@@ -9,6 +9,7 @@ tuned:
 grid:
   # The control, and a layer that can add by rotating.
   - ["model=gdn_pos,mamba3", level=soluble]
+  - [model=gdn_pos, level=soluble, train.steps=18000, train.final_share=0.8]
   # Half of the programs need real sums.
   - [model=gdn_pos, level=soluble, "task=[strict,paper]"]
   # Real sums first.
