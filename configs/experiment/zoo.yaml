@@ -22,8 +22,8 @@ grid:
   - [*all, level=general, "seed=0,1,2"]
 tuned:
   - train: {steps: 5000, lr: 8e-3}
-  - when: {level: r_trivial}
-    train: {steps: 2500}
+  - when: {level: aperiodic}   # as many tokens as on general, whose batch is twice as large
+    train: {steps: 10000}
   # Models that can swap in one layer spare the first for reading statements.
   - when:
       level: general
