@@ -38,10 +38,10 @@ def main(arguments: list[str]) -> None:
     for name in sorted(typed - {row.model for row in rows}):
         log.warning("theory: there is no model called %s", name)
     soluble = generators_of([row for row in rows if row.level == "soluble"], arguments)
-    landing = {key for key, x in soluble.items() if getattr(x.task, "increments", "") == "landing"}
+    increments = {key: getattr(x.task, "increments", "") for key, x in soluble.items() if x}
 
     def has_shortcut(row: Row) -> bool:
-        return row.level == "soluble" and (row.task, row.variant) in landing
+        return row.level == "soluble" and increments.get((row.task, row.variant)) == "landing"
 
     def verdict_of(row: Row) -> Verdict | None:
         return None if has_shortcut(row) else verdict_on(row, command.theory, typed)
